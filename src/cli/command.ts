@@ -2,6 +2,7 @@ import { InvalidArgumentError, type Command } from 'commander';
 import { findVault } from '../vault/find.ts';
 import type { Connection } from './connect.ts';
 import { printJson } from './output.ts';
+import { withProgress, type Report } from './progress.ts';
 
 interface GlobalOptions {
   vault?: string;
@@ -36,6 +37,12 @@ export class Shell {
     } finally {
       await engine.close();
     }
+  }
+
+  /** Shows what `work` reports, on a terminal only. `say`, `note` and `table` may be used meanwhile. */
+  async progress<T>(work: (report: Report) => T | Promise<T>): Promise<T> {
+    const shown = process.stderr.isTTY && process.env.TERM !== 'dumb' && !this.json;
+    return shown ? withProgress(work) : work(() => undefined);
   }
 
   /** The value as JSON, or else as `show` prints it. */

@@ -13,16 +13,29 @@ const inColour = (stream: NodeJS.WriteStream) => stream.isTTY && stream.hasColor
 export const styled = (style: Style, text: string, stream: NodeJS.WriteStream = process.stdout): string =>
   inColour(stream) ? styleText(style, safe(text), { validateStream: false }) : safe(text);
 
+let transientShown = false;
+
+/** A line on stderr that the next output replaces. The terminal cuts it to fit. '' only clears it. */
+export function transient(text: string): void {
+  const line = text && `\x1b[?7l${styled('dim', text.replace(/\s/g, ' '), process.stderr)}\x1b[?7h`;
+  if (line || transientShown) process.stderr.write(`\r${line}\x1b[K`);
+  transientShown = line !== '';
+}
+
+function writeLine(stream: NodeJS.WriteStream, line: string): void {
+  transient('');
+  stream.write(`${line}\n`);
+}
+
 /** To stdout, which holds only what was asked for. */
 export const say = (text: string, style: Style = 'reset'): void =>
-  void process.stdout.write(`${style === 'reset' ? safe(text) : styled(style, text)}\n`);
+  writeLine(process.stdout, style === 'reset' ? safe(text) : styled(style, text));
 
 /** To stderr: progress, hints and errors. */
 export const note = (text: string, style: Style = 'dim'): void =>
-  void process.stderr.write(`${styled(style, text, process.stderr)}\n`);
+  writeLine(process.stderr, styled(style, text, process.stderr));
 
-export const printJson = (value: unknown): void =>
-  void process.stdout.write(`${JSON.stringify(value ?? null, null, 2)}\n`);
+export const printJson = (value: unknown): void => writeLine(process.stdout, JSON.stringify(value ?? null, null, 2));
 
 const COLOURS: [RegExp, Style][] = [
   [/^(success|ok|allow)$/, 'green'],
@@ -60,7 +73,7 @@ export function table<Row>(rows: Row[], columns: Record<string, (row: Row) => Ce
       );
     }),
   );
-  process.stdout.write(`${lines.map((row) => row.join('  ').trimEnd()).join('\n')}\n`);
+  writeLine(process.stdout, lines.map((row) => row.join('  ').trimEnd()).join('\n'));
 }
 
 export const when = (instant: string | null | undefined): string | undefined =>
@@ -69,5 +82,6 @@ export const when = (instant: string | null | undefined): string | undefined =>
 export const dollars = (usd: number | undefined, estimated = false): string | undefined =>
   usd === undefined ? undefined : `${estimated ? '~' : ''}$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
 
-export const counted = (count: number, noun: string): string =>
-  `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${noun}${count === 1 ? '' : 's'}`;
+export const grouped = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
+
+export const counted = (count: number, noun: string): string => `${grouped(count)} ${noun}${count === 1 ? '' : 's'}`;
