@@ -1,3 +1,4 @@
+import { isatty } from 'node:tty';
 import { findAddress, nodeTransport } from '../api/address.ts';
 import { ApiError, httpClient, type Client } from '../api/client.ts';
 import { Fault } from '../platform/errors.ts';
@@ -37,4 +38,4 @@ export async function connect(root: string): Promise<Connection> {
   return { ...localClient(engine), remote: false, close: () => engine.close() };
 }
 
-export const canPrompt = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
+export const canPrompt = (): boolean => isatty(0) && isatty(2);

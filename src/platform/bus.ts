@@ -1,3 +1,5 @@
+import { explain } from './errors.ts';
+
 /**
  * Everything that the engine announces, by name. A feature adds its own events with
  * `declare module '../platform/bus.ts' { interface Events { … } }`, and they reach the event stream.
@@ -37,6 +39,5 @@ export class Bus {
   }
 
   /** The boundary for background work: `work().catch(bus.report)`. */
-  readonly report = (error: unknown): void =>
-    this.emit({ type: 'engine.error', message: error instanceof Error ? error.message : String(error) });
+  readonly report = (error: unknown): void => this.emit({ type: 'engine.error', message: explain(error) });
 }

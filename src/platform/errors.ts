@@ -12,10 +12,21 @@ export class Fault extends Error {
   }
 }
 
-/** The message, followed by the fix if the error carries one. */
+const SYSTEM_FAULTS = new Map([
+  ['ENOSPC', 'The disk is full. Free some space.'],
+  ['EDQUOT', 'The disk quota is used up. Free some space.'],
+  ['EROFS', 'The disk is read-only. Make it writable.'],
+  ['EACCES', "Permission was denied. Check its owner and its rights, and its folder's."],
+  ['EMFILE', 'Too many files are open. Raise the limit with `ulimit -n`.'],
+]);
+
+/** The message, followed by the fix if the error carries one or is one that the system is known for. */
 export function explain(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
-  return 'fix' in error && typeof error.fix === 'string' ? `${error.message} ${error.fix}` : error.message;
+  if ('fix' in error && typeof error.fix === 'string') return `${error.message} ${error.fix}`;
+  const { code = '', path, syscall = '' } = error as NodeJS.ErrnoException;
+  const known = /^(spawn|listen|connect)/.test(syscall) ? undefined : SYSTEM_FAULTS.get(code);
+  return known ? `${path ? `${path}: ` : ''}${known} (${code})` : error.message;
 }
 
 export const isMissing = (error: unknown): boolean =>

@@ -1,36 +1,59 @@
-import { mkdirSync, readdirSync, readFileSync, statSync, type Dirent } from 'node:fs';
+import { isUtf8 } from 'node:buffer';
+import { randomInt } from 'node:crypto';
+import {
+  chmodSync,
+  chownSync,
+  existsSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  type Dirent,
+  type Stats,
+} from 'node:fs';
 import { dirname } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { Fault, isMissing } from './errors.ts';
 
 export const MEGABYTE = 1024 * 1024;
 
-const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
-
-/** The file's text with its BOM, or nothing if there is no such file. */
-export function readText(path: string, maxBytes = 10 * MEGABYTE): string | undefined {
-  let bytes;
+/** The file's text with its BOM, or nothing if there is no such file. A caller that has its `stat` can pass it on. */
+export function readText(path: string, maxBytes = 10 * MEGABYTE, known?: Stats): string | undefined {
   try {
-    const stat = statSync(path);
+    const stat = known ?? statSync(path);
     if (!stat.isFile()) return undefined;
     if (stat.size > maxBytes)
       throw new Fault('invalid', `The file is over ${maxBytes / MEGABYTE} MB. Make it smaller.`);
-    bytes = readFileSync(path);
+    const text = readFileSync(path, 'utf8');
+    if (text.includes('\uFFFD') && !isUtf8(readFileSync(path)))
+      throw new Fault('invalid', 'The file is not UTF-8 text. Save it as UTF-8.');
+    return text;
   } catch (error) {
     if (isMissing(error)) return undefined;
     throw error;
   }
-  try {
-    return utf8.decode(bytes);
-  } catch {
-    throw new Fault('invalid', 'The file is not UTF-8 text. Save it as UTF-8.');
-  }
 }
 
-/** Atomic: a reader or a crash sees the old file or the new one. */
-export function writeText(path: string, text: string, mode?: number): void {
+/** Atomic: a reader, a crash or a full disk leaves the old file or the new one. A link stays a link. */
+export function writeText(path: string, text: string | Uint8Array, mode?: number): void {
   mkdirSync(dirname(path), { recursive: true });
-  writeFileAtomic.sync(path, text, mode === undefined ? {} : { mode });
+  const old = statSync(path, { throwIfNoEntry: false });
+  const target = old ? realpathSync(path) : path;
+  const temporary = `${target}.${randomInt(2 ** 32)}`;
+  const rights = mode ?? old?.mode;
+  try {
+    writeFileSync(temporary, text, { flag: 'wx', mode: rights, flush: true });
+    if (rights !== undefined) chmodSync(temporary, rights);
+    // Or a run under sudo would take the file from its owner.
+    if (old && process.getuid?.() === 0 && old.uid !== 0) chownSync(temporary, old.uid, old.gid);
+    renameSync(temporary, target);
+  } catch (error) {
+    if (existsSync(temporary)) rmSync(temporary);
+    throw Object.assign(error as Error, { path });
+  }
 }
 
 /** Nothing, if there is no such folder. */

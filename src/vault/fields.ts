@@ -18,29 +18,52 @@ export interface FieldInfo {
   required?: boolean;
 }
 
-export const fieldInfo = z.registry<FieldInfo>();
+/** A schema's fields: how each is described, and read. */
+export const fields = new WeakMap<object, { info: FieldInfo; read: (value: unknown) => unknown }>();
 
 const isBlank = (value: unknown) =>
   value === undefined || value === null || (typeof value === 'string' && !value.trim());
 
 function field<T>(reader: Reader<T>, info: Omit<FieldInfo, 'type'>, whenBlank: () => T) {
+  const read = (value: unknown) => (isBlank(value) ? whenBlank() : reader.read(value));
   const schema = z.transform((value: unknown, context): T => {
     try {
-      return isBlank(value) ? whenBlank() : reader.read(value);
+      return read(value);
     } catch (error) {
       context.issues.push({ code: 'custom', input: value, message: explain(error) });
       return z.NEVER;
     }
   });
-  fieldInfo.add(schema, { type: reader.type, ...info });
+  fields.set(schema, { info: { type: reader.type, ...info }, read });
   return schema;
+}
+
+/** Reads a schema made of these fields, several times quicker than zod would. `onError` hears of each bad value. */
+export function readFields<Schema extends z.ZodObject>(
+  schema: Schema,
+  raw: Record<string, unknown>,
+  onError: (key: string, message: string) => void = (key, message) => fail(`${key} ${message}`),
+): z.output<Schema> {
+  const shape: Record<string, object> = schema.shape;
+  const value: Record<string, unknown> = {};
+  for (const key in shape) {
+    try {
+      const read = fields.get(shape[key] ?? shape)?.read(raw[key]);
+      if (read !== undefined) value[key] = read;
+    } catch (error) {
+      onError(key, explain(error));
+    }
+  }
+  return value as z.output<Schema>;
 }
 
 export const optional = <T>(reader: Reader<T>, about: string) =>
   field<T | undefined>(reader, { about }, () => undefined);
 
 export const defaulted = <T>(reader: Reader<T>, fallback: NoInfer<T>, about: string) =>
-  field(reader, { about, fallback }, () => structuredClone(fallback));
+  field(reader, { about, fallback }, () =>
+    Array.isArray(fallback) ? ([...fallback] as T) : typeof fallback === 'object' ? { ...fallback } : fallback,
+  );
 
 export const required = <T>(reader: Reader<T>, about: string) =>
   field(reader, { about, required: true }, () => fail('is missing. Add it to the frontmatter.'));
@@ -74,6 +97,7 @@ export const flag = fromText('yes/no', (value) => {
 });
 
 function toNumber(value: string, whole: boolean): number {
+  if (/^\d{1,15}$/.test(value)) return Number(value);
   const digits = value.replace(/^(US)?\$\s*|\s*(%|\$|USD)$|(?<=\d)[_ \u00A0\u202F'](?=\d{3})/gi, '').replace('−', '-');
   const grouped = /^[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/.test(digits);
   if (!whole && /^[1-9]\d{0,2},\d{3}$/.test(digits))
@@ -106,6 +130,7 @@ export const seconds = fromText('seconds', (value) => {
 /** One of `values`, in any letter case and with any separators. */
 export const choice = <const T extends string>(values: readonly T[], aliases: Record<string, T> = {}): Reader<T> =>
   fromText(values.map((value) => `\`${value}\``).join(', '), (value) => {
+    if (values.includes(value as T)) return value as T;
     const known = [...values.map((name) => [name, name] as const), ...Object.entries(aliases)];
     const found = known.find(([name]) => plainKey(name) === plainKey(value))?.[1];
     return found ?? fail(`cannot be "${value}". Use one of: ${values.join(', ')}.${didYouMean(value, values)}`);
@@ -143,12 +168,7 @@ export const anything: Reader<unknown> = { type: 'any', read: (value) => value }
 /** A block of keys with a schema of its own. */
 export const block = <Schema extends z.ZodObject>(schema: Schema): Reader<z.output<Schema>> => ({
   type: 'map',
-  read(value) {
-    const result = schema.safeParse(mapOf({ type: '', read: (entry) => entry }).read(value));
-    return result.success
-      ? result.data
-      : fail(result.error.issues.map((issue) => `${issue.path.join('.')} ${issue.message}`).join(' '));
-  },
+  read: (value) => readFields(schema, mapOf(anything).read(value)),
 });
 
 export const timeZone = fromText('time zone', (value) => {

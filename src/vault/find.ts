@@ -1,5 +1,5 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { Fault } from '../platform/errors.ts';
 import type { Env } from '../platform/state.ts';
 
@@ -14,7 +14,8 @@ export function findVault(given: string | undefined, env: Env, cwd = process.cwd
   const named = given ?? (env.FLOTILLA_VAULT || undefined);
   let folder = resolve(cwd, named ?? '.');
   while (!isVault(folder)) {
-    if (named !== undefined)
+    if (named !== undefined && !existsSync(folder)) throw new Fault('usage', `The vault ${folder} does not exist.`);
+    if (named !== undefined && basename(folder) !== FLEET_FOLDER)
       throw new Fault('usage', `${folder} has no ${FLEET_FOLDER} folder. Run \`flotilla init\` there to create one.`);
     if (dirname(folder) === folder)
       throw new Fault('usage', 'There is no vault here. Run `flotilla init` to create one, or name one with --vault.');

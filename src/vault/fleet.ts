@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { Fault } from '../platform/errors.ts';
 import { advise } from './advice.ts';
+import { readFields } from './fields.ts';
 import { READERS, type Entry, type Items, type Unit } from './items.ts';
 import { KINDS, roleOf, type Kind } from './layout.ts';
 import { link } from './links.ts';
@@ -18,6 +19,8 @@ const NOUNS: Record<Kind, string> = {
   channel: 'channel',
   mcp: 'MCP server',
 };
+
+const MAX_LISTED = 12;
 
 /** Remembers each item until one of its files, or the settings, are read again. */
 const memo = new WeakMap<Source, { inputs: unknown[]; entry: Entry<unknown> }>();
@@ -70,7 +73,7 @@ export class Fleet {
     if (settingsFile.lines.size === 0 && /^\w+_\w+:/m.test(settingsFile.body))
       reading.error('', 'The keys are outside the frontmatter. Put them between two lines of --- at the top.');
     this.settingsErrors = [...reading.problems, ...emptied(settingsFile)];
-    this.settings = reading.value ?? settingsSchema.parse({});
+    this.settings = reading.value ?? readFields(settingsSchema, {});
 
     // Of two with one name the first wins: folders before flat files, and `a.md` before iCloud's `a 2.md`.
     const order = (unit: string) => (unit.endsWith('.md') ? `1${unit.slice(0, -3)}` : `0${unit}`);
@@ -130,7 +133,10 @@ export class Fleet {
   entry<K extends Kind>(kind: K, name: string): Entry<Items[K]> {
     const entry = lookUp<Entry<Items[K]>>(this.entries[kind], name);
     if (entry) return entry;
-    throw new Fault('not_found', `There is no ${NOUNS[kind]} "${name}".${didYouMean(name, this.entries[kind].keys())}`);
+    const names = [...this.entries[kind].keys()];
+    const listed = ` Choose from: ${names.slice(0, MAX_LISTED).join(', ')}${names.length > MAX_LISTED ? ', …' : '.'}`;
+    const hint = didYouMean(name, names) || (names.length > 0 ? listed : '');
+    throw new Fault('not_found', `There is no ${NOUNS[kind]} "${name}".${hint}`);
   }
 
   private note(severity: Problem['severity'], file: string, message: string): void {

@@ -1,4 +1,5 @@
 import { CORE_SCHEMA, FAILSAFE_SCHEMA, loadAll, nullCoreTag, YAMLException } from 'js-yaml';
+import { readFlatYaml } from './flat-yaml.ts';
 
 /** A markdown file, read. Scalars stay text, so long ids and dates are exact and the schemas decide what they mean. */
 export interface Note {
@@ -29,10 +30,10 @@ const OPENING = /^\s*-{3,}[ \t\u00A0]*(?:\r\n?|\n)/;
 const CLOSING = /^(?:-{3,}|\.\.\.)[ \t\u00A0]*(?:\r\n?|\n|$)/m;
 const TOP_KEY = /^(?:"([^"]*)"|'([^']*)'|([^\s#"'-].*?))[ \t\u00A0]*:(?:\s|$|(?<=^[\w-]+:))/;
 
-export const keyOfLine = (line: string): string | undefined =>
-  TOP_KEY.exec(line)
-    ?.slice(1)
-    .find((key) => key !== undefined);
+export function keyOfLine(line: string): string | undefined {
+  const match = TOP_KEY.exec(line);
+  return match?.[1] ?? match?.[2] ?? match?.[3];
+}
 
 export const splitLines = (text: string): string[] => text.split(/\r\n?|\n/);
 
@@ -81,6 +82,8 @@ export function parseJsonNote(text: string): Note {
 
 /** Reads YAML, mending the lines that people type in ways that are not YAML but have only one meaning. */
 export function parseYaml(source: string[], firstLine = 1, mend = true): Record<string, unknown> {
+  const flat = readFlatYaml(source);
+  if (flat && !TYPED_KEYS.some((key) => key in flat)) return flat;
   const lines = mend ? source.map(tidy) : source;
   let first: SyntaxProblem | undefined;
   for (let repairs = 0; ; repairs++) {

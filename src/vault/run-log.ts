@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { MEGABYTE, readText } from '../platform/files.ts';
 import { formatNote } from './edit.ts';
+import { readFields } from './fields.ts';
 import { parseNote, SyntaxProblem, type Note } from './frontmatter.ts';
 import { slug } from './names.ts';
 import { runSchema, type RunRecord } from './schemas/run.ts';
@@ -64,7 +65,7 @@ export function readRunLog(root: string, file: string): RunLog | undefined {
     if (!(error instanceof SyntaxProblem)) throw error;
     note = { data: { error: `This log cannot be read. ${error.message}` }, body: text };
   }
-  const record = runSchema.parse(note.data);
+  const record = readFields(runSchema, note.data);
   const sections = sectionsOf(note.body);
   return {
     ...record,

@@ -1,9 +1,8 @@
-import { Cron } from 'croner';
 import { explain } from '../platform/errors.ts';
 import { HOUR, instantOf, MINUTE, offsetAt, wallClock } from '../platform/time.ts';
+import { Cron, WEEKDAYS } from './cron.ts';
 import { fail, fromText } from './fields.ts';
 
-const DAYS = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'];
 const DAY_NAME = '(?:sun|mon|tue|wed|thu|fri|sat)[a-z]*';
 
 /** Minutes after midnight for `9`, `9am`, `6:30 pm`, `18:30`, `noon`. */
@@ -29,6 +28,7 @@ function everyFew(count: number, unit: string): string {
 /** The cron line for a phrase such as `weekdays at 9am`. Anything else is taken to be cron already. */
 function toCron(schedule: string): string {
   const phrase = schedule.toLowerCase().replace(/\s+/g, ' ');
+  if (!/^[a-z]/.test(phrase)) return phrase;
   const interval = /^every ?(\d+)? ?(m|mins?|minutes?|h|hrs?|hours?)$/.exec(phrase.replace(/^hourly$/, 'every hour'));
   if (interval) return everyFew(Number(interval[1] ?? 1), interval[2] ?? '');
   const [, when = '', time = '9am'] = /^(.*?)(?: at (.+))?$/.exec(phrase) ?? [];
@@ -39,36 +39,33 @@ function toCron(schedule: string): string {
   else if (/^(every )?weekends?$/.test(when)) days = '* * 0,6';
   else if (dayOfMonth) days = `${dayOfMonth[1] === 'last' ? 'L' : (dayOfMonth[1] ?? 1)} * *`;
   else if (new RegExp(`^(weekly on |every |on )?${DAY_NAME}((, ?| and )${DAY_NAME})*$`).test(when)) {
-    days = `* * ${DAYS.flatMap((day, index) => (new RegExp(`\\b${day}`).test(when) ? [index] : [])).join(',')}`;
+    days = `* * ${WEEKDAYS.flatMap((day, index) => (new RegExp(`\\b${day}`).test(when) ? [index] : [])).join(',')}`;
   }
-  if (!days) return schedule.replace(/\s+/g, ' ');
+  if (!days) return phrase;
   const minutes = minutesOf(time);
   return `${minutes % 60} ${Math.floor(minutes / 60) % 24} ${days}`;
 }
 
-const compiled = new Map<string, { cron: Cron; everyHour: boolean }>();
+const compiled = new Map<string, Cron>();
+/** A form that previews a schedule sends a new one at each key. */
+const MAX_COMPILED = 10_000;
 
 /** The cron runs on wall-clock times written as UTC, so that we decide what a change of clocks means. */
-function compile(schedule: string) {
-  const known = compiled.get(schedule);
-  if (known) return known;
+function compile(schedule: string): Cron {
+  let cron = compiled.get(schedule);
+  if (cron) return cron;
   const line = toCron(schedule);
-  const fields = line.split(' ');
-  if (!line.startsWith('@') && (fields.length < 5 || fields.length > 6 || line.includes(':'))) {
+  if (!/^(@\w+|[^a-z: ][^: ]*( [^: ]+){4,5})$/.test(line))
     fail(`cannot be "${schedule}". Write a cron line such as "0 9 * * 1-5", or a phrase such as "weekdays at 9am".`);
-  }
-  let cron;
   try {
-    cron = new Cron(line, { utcOffset: 0, sloppyRanges: true });
+    cron = new Cron(line);
   } catch (error) {
-    return fail(
-      `is not a valid cron line (${explain(error).replace(/^CronPattern: /, '')}). Write one such as "0 9 * * 1-5".`,
-    );
+    return fail(`is not a valid cron line: ${explain(error)}. Write one such as "0 9 * * 1-5".`);
   }
-  if (!cron.nextRun()) fail(`names a day that never comes: "${schedule}". Check the day and the month.`);
-  const made = { cron, everyHour: /^\*(\/1)?$/.test(fields.at(-4) ?? '') || line === '@hourly' };
-  compiled.set(schedule, made);
-  return made;
+  if (cron.next(0) === undefined) fail(`names a day that never comes: "${schedule}". Check the day and the month.`);
+  if (compiled.size >= MAX_COMPILED) compiled.clear();
+  compiled.set(schedule, cron);
+  return cron;
 }
 
 /**
@@ -76,12 +73,12 @@ function compile(schedule: string) {
  * repeat comes only the first time; but a schedule for every hour also runs through the repeated hour.
  */
 export function nextOccurrence(schedule: string, after: number, zone?: string): number | undefined {
-  const { cron, everyHour } = compile(schedule);
-  const nextWall = (wall: number) => cron.nextRun(new Date(wall))?.getTime();
+  const cron = compile(schedule);
+  const nextWall = (wall: number) => cron.next(wall);
   let wall = nextWall(wallClock(after, zone));
   while (wall !== undefined && instantOf(wall, zone) <= after) wall = nextWall(wall);
   const next = wall === undefined ? undefined : instantOf(wall, zone);
-  if (!everyHour || next === undefined) return next;
+  if (!cron.everyHour || next === undefined) return next;
   const offset = offsetAt(after + 2 * HOUR, zone);
   const repeated = offset < offsetAt(after - 2 * HOUR, zone);
   for (

@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import { explain } from '../platform/errors.ts';
 import { plainKey } from './edit.ts';
+import { readFields } from './fields.ts';
 import { parseJsonNote, parseNote, SyntaxProblem, type Note } from './frontmatter.ts';
 import { nearest, type Problem } from './problem.ts';
 
@@ -96,10 +97,9 @@ export class Reading<Schema extends z.ZodObject> {
     const readable = this.problems.length === 0;
     for (const source of sources) this.collect(keysOf(schema), source, options);
     if (!readable) return;
-    const result = schema.safeParse(this.raw);
-    this.value = result.data;
-    for (const { path, message } of result.error?.issues ?? [])
-      this.error(String(path[0]), `${String(path[0])} ${message}`);
+    const known = this.problems.length;
+    const value = readFields(schema, this.raw, (key, message) => this.error(key, `${key} ${message}`));
+    if (this.problems.length === known) this.value = value;
   }
 
   /** Whether the key was written with a value. */
@@ -122,10 +122,12 @@ export class Reading<Schema extends z.ZodObject> {
   ): void {
     const seen = new Set<string>();
     const isAlias = (written: string) => Object.hasOwn(aliases, written);
-    for (const written of Object.keys(data).sort((a, b) => Number(isAlias(a)) - Number(isAlias(b)))) {
+    const names = Object.keys(data);
+    if (names.some(isAlias)) names.sort((a, b) => Number(isAlias(a)) - Number(isAlias(b)));
+    for (const written of names) {
       const place = { file, line: lines.get(written) };
       const error = (message: string) => this.problems.push({ severity: 'error', ...place, message });
-      const key = isAlias(written) ? aliases[written] : keys.get(plainKey(written));
+      const key = isAlias(written) ? aliases[written] : (keys.get(written) ?? keys.get(plainKey(written)));
       if (key === undefined) {
         if (ignored.includes(written) || (!closed && EVERYDAY_KEYS.includes(written))) continue;
         // A misspelt `permission_mode` or `enabled` must not quietly fall back to its default.

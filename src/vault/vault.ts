@@ -71,14 +71,14 @@ export class Vault {
   /** Whether the file's text differs from what we had. */
   private read(file: string): boolean {
     if (!roleOf(file.slice(this.folder.length + 1))) return false;
-    const path = join(this.root, file);
+    const path = `${this.root}/${file}`;
     const before = this.sources.get(file);
     const source = sourceOf(file, () => {
       const stat = statSync(path, { throwIfNoEntry: false });
       const stamp = `${stat?.ino} ${stat?.size} ${stat?.mtimeMs} ${stat?.ctimeMs}`;
       if (before && !before.problem && this.stamps.get(file) === stamp) return before;
       this.stamps.set(file, stamp);
-      return readText(path);
+      return readText(path, undefined, stat);
     });
     if (source?.text === before?.text && source?.problem?.message === before?.problem?.message) return false;
     if (source) this.sources.set(file, source);
