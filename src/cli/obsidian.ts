@@ -6,7 +6,7 @@ import { launchFile, type Launch } from '../api/launch.ts';
 import { explain, Fault } from '../platform/errors.ts';
 import { readText, writeText } from '../platform/files.ts';
 import { packageFile, VERSION } from '../platform/package.ts';
-import { makePrivateFolder, stateHome, type Env } from '../platform/state.ts';
+import { makePrivateFolder, type Env } from '../platform/state.ts';
 import { configFolders } from '../vault/agent-fleet.ts';
 import type { Shell } from './command.ts';
 import { canPrompt } from './connect.ts';
@@ -82,7 +82,7 @@ export async function install(shell: Shell): Promise<void> {
   const launch: Launch = {
     node: process.execPath,
     script: packageFile('dist/flotilla.js'),
-    env: { ...Object.fromEntries(keptIn(process.env)), FLOTILLA_HOME: stateHome(process.env) },
+    env: Object.fromEntries(keptIn(process.env)),
   };
   makePrivateFolder(dirname(launchFile()));
   writeText(launchFile(), `${JSON.stringify(launch, null, 2)}\n`, 0o600);

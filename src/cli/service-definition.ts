@@ -1,5 +1,5 @@
 import { posix, win32 } from 'node:path';
-import type { Env } from '../platform/state.ts';
+import { stateHome, type Env } from '../platform/state.ts';
 
 export interface ServiceTarget {
   /** Unique to the vault, and safe in a file name. */
@@ -18,9 +18,11 @@ export interface ServiceDefinition {
   file: string;
   text: string;
   encoding: 'utf8' | 'utf16le';
+  /** A second file, which the first one names. */
+  preload?: { file: string; text: string };
   install: Step[];
   uninstall: Step[];
-  hint?: string;
+  hint: string;
 }
 
 export interface Step {
@@ -31,17 +33,23 @@ export interface Step {
 /** What the engine needs in order to find things. Keys are left out: a service file is no place for them. */
 const KEPT_VARIABLES = [
   'PATH',
-  'FLOTILLA_HOME',
   'FLOTILLA_SECRETS',
   'XDG_DATA_HOME',
+  'XDG_CONFIG_HOME',
   'CLAUDE_CONFIG_DIR',
   'CODEX_HOME',
+  'COPILOT_HOME',
   'GLOBAL_LEARNINGS_PATH',
+  'NODE_EXTRA_CA_CERTS',
   'TZ',
   'LANG',
 ];
 
-export const keptIn = (env: Env) => KEPT_VARIABLES.flatMap((name) => (env[name] ? [[name, env[name]] as const] : []));
+/** The state folder is always among them, in full: whatever starts the engine must find the same one as the shell. */
+export const keptIn = (env: Env): [name: string, value: string][] => [
+  ['FLOTILLA_HOME', stateHome(env)],
+  ...KEPT_VARIABLES.flatMap((name): [string, string][] => (env[name] ? [[name, env[name]]] : [])),
+];
 const xml = (text: string) => text.replace(/[&<>"]/g, (char) => `&#${char.charCodeAt(0)};`);
 
 function systemd({ name, command, home, env }: ServiceTarget): ServiceDefinition {
@@ -94,11 +102,26 @@ function launchd({ name, command, home, state, env, uid }: ServiceTarget): Servi
   };
 }
 
+/** A scheduled task has no place for variables or for output, so Node loads this first. `--env-file` cannot replace PATH. */
+const preloadScript = (
+  env: Env,
+  log: string,
+) => `Object.assign(process.env, ${JSON.stringify(Object.fromEntries(keptIn(env)), null, 2)});
+const log = require('node:fs').createWriteStream(${JSON.stringify(log)}, { flags: 'a' }).on('error', () => {});
+for (const name of ['stdout', 'stderr']) Object.defineProperty(process, name, { value: log });
+`;
+
 function taskScheduler({ name, command, state, env }: ServiceTarget): ServiceDefinition {
   const file = win32.join(state, 'task.xml');
   const user = xml([env.USERDOMAIN, env.USERNAME].filter(Boolean).join('\\'));
   const schtasks = (verb: string, ...args: string[]) => ({ run: ['schtasks', verb, '/TN', name, ...args] });
-  const quoted = command.map((word) => `"${word.replace(/\\+$/, '$&$&')}"`).join(' ');
+  const end = { ...schtasks('/End'), optional: true };
+  const log = win32.join(state, 'engine.log');
+  const preload = { file: win32.join(state, 'service.cjs'), text: preloadScript(env, log) };
+  const [node = '', ...args] = command;
+  const quoted = [node, '--require', preload.file, ...args]
+    .map((word) => `"${word.replace(/\\+$/, '$&$&')}"`)
+    .join(' ');
   // By default a task is ended after three days, and whenever the laptop is unplugged.
   const text = `\uFEFF<?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
@@ -117,8 +140,10 @@ function taskScheduler({ name, command, state, env }: ServiceTarget): ServiceDef
     file,
     text,
     encoding: 'utf16le',
-    install: [schtasks('/Create', '/XML', file, '/F'), schtasks('/Run')],
-    uninstall: [{ ...schtasks('/End'), optional: true }, schtasks('/Delete', '/F')],
+    preload,
+    install: [end, schtasks('/Create', '/XML', file, '/F'), schtasks('/Run')],
+    uninstall: [end, schtasks('/Delete', '/F')],
+    hint: `Its output: ${log}`,
   };
 }
 

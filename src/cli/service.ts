@@ -22,7 +22,7 @@ function runSteps(steps: Step[]): void {
   }
 }
 
-export function manageService(shell: Shell, action: 'install' | 'uninstall', dryRun: boolean): void {
+export function manageService(shell: Shell, action: 'install' | 'uninstall' | 'status', dryRun: boolean): void {
   const { root } = shell;
   const { env } = process;
   const state = vaultState(env, root);
@@ -35,17 +35,36 @@ export function manageService(shell: Shell, action: 'install' | 'uninstall', dry
     env,
     uid: process.getuid?.() ?? 0,
   });
-  const { file, text, hint } = service;
-  const result = { action, file, commands: service[action].map((step) => step.run) };
+  const { file, text, hint, preload } = service;
   const existed = existsSync(file);
+  if (action === 'status') {
+    const running = Boolean(findAddress(env, root));
+    return shell.print({ installed: existed, running, file }, () => {
+      say(
+        existed
+          ? `The service is installed (${file}).`
+          : 'No service is installed. `flotilla service install` adds one.',
+      );
+      say(`The engine is ${running ? '' : 'not '}running.`);
+      if (existed) note(hint);
+    });
+  }
+  const result = { action, file, commands: service[action].map((step) => step.run) };
+  const remove = () => [file, preload?.file ?? file].forEach((each) => rmSync(each, { force: true }));
   if (dryRun)
     return shell.print({ ...result, text }, () =>
-      say([file, ...(action === 'install' ? [text] : []), ...result.commands.map((run) => run.join(' '))].join('\n')),
+      say(
+        [
+          file,
+          ...(action === 'install' ? [text, ...Object.values(preload ?? {})] : []),
+          ...result.commands.map((run) => run.join(' ')),
+        ].join('\n'),
+      ),
     );
 
   if (action === 'uninstall') {
     if (existed) runSteps(service.uninstall);
-    rmSync(file, { force: true });
+    remove();
     return shell.print(result, () =>
       say(existed ? 'The service is stopped and removed.' : 'No service is installed for this vault.'),
     );
@@ -55,18 +74,15 @@ export function manageService(shell: Shell, action: 'install' | 'uninstall', dry
   makePrivateFolder(state);
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, text, service.encoding);
+  if (preload) writeFileSync(preload.file, preload.text);
   try {
     runSteps(service.install);
   } catch (error) {
-    if (!existed) rmSync(file);
+    if (!existed) remove();
     throw error;
   }
   shell.print(result, () => {
     say(`The engine now starts when you log in (${file}).`);
-    note(
-      [hint, "It does not see your shell's API keys; `flotilla doctor` shows the logins that it has."]
-        .filter(Boolean)
-        .join('\n'),
-    );
+    note(`${hint}\nIt does not see your shell's API keys; \`flotilla doctor\` shows the logins that it has.`);
   });
 }

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
@@ -8,6 +9,7 @@ import { serviceDefinition } from '../../src/cli/service-definition.ts';
 import { flotilla, flotillaJson, startCli, startServe } from '../support/cli.ts';
 import { agentFiles, taskFile, writeFleet } from '../support/fleet.ts';
 import { BACKENDS, fakeCli, isAlive, testWorld } from '../support/harness.ts';
+import { writeFiles } from '../support/world.ts';
 
 async function servedHere() {
   const world = await testWorld();
@@ -152,11 +154,32 @@ describe('the service', () => {
       const { file } = (await flotillaJson(world, ['service', 'install'], options)).value;
       expect(readFileSync(file, 'utf8')).toContain(`"serve" "--no-open" "--vault" "${world.work}"`);
       expect(readFileSync(file, 'utf8')).not.toContain('dummy');
+      expect((await flotillaJson(world, ['service'])).value).toMatchObject({ installed: true, running: false });
       await flotilla(world, ['service', 'uninstall'], options);
       expect([existsSync(file), readFileSync(calls, 'utf8')]).toEqual([
         false,
         '--user daemon-reload\n--user enable\n--user restart\n--user disable\n',
       ]);
+    },
+  );
+
+  test.skipIf(process.platform === 'win32')(
+    'on Windows, has Node load its variables and its log before the program',
+    async () => {
+      const env = { PATH: 'C:\\Program Files\\"é"', FLOTILLA_HOME: '/state', ANTHROPIC_API_KEY: 'dummy' };
+      const target = { name: 'n', command: ['node.exe', 'flotilla.js'], home: 'C:\\h', state: 'C:\\s', env, uid: 0 };
+      const { text, preload } = serviceDefinition('win32', target);
+      expect(text.replaceAll('&#34;', '')).toContain(`node.exe --require ${preload.file} flotilla.js`);
+
+      const { work: cwd } = await testWorld();
+      writeFiles(cwd, { 'service.cjs': preload.text });
+      const program = 'process.stderr.write(JSON.stringify(process.env))';
+      execFileSync(process.execPath, ['--require', './service.cjs', '-e', program], { cwd, env: { PATH: 'other' } });
+      // Here a backslash is only a letter of the log's name.
+      expect(JSON.parse(readFileSync(join(cwd, 'C:\\s\\engine.log'), 'utf8'))).toEqual({
+        PATH: env.PATH,
+        FLOTILLA_HOME: '/state',
+      });
     },
   );
 
