@@ -1,7 +1,7 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import { findVault } from '../vault/find.ts';
 import type { Connection } from './connect.ts';
-import { printJson } from './output.ts';
+import { note, printJson } from './output.ts';
 import { withProgress, type Report } from './progress.ts';
 
 interface GlobalOptions {
@@ -29,8 +29,7 @@ export class Shell {
     return findVault(this.vaultOption, process.env);
   }
 
-  async withEngine<T>(use: (engine: Connection) => Promise<T>): Promise<T> {
-    const { root } = this;
+  async withEngine<T>(use: (engine: Connection) => Promise<T>, root = this.root): Promise<T> {
     const engine = await (await import('./connect.ts')).connect(root);
     try {
       return await use(engine);
@@ -51,6 +50,13 @@ export class Shell {
     if (this.json) printJson(value);
     else show(value);
   }
+}
+
+/** `-` stands for all of stdin. */
+export async function textOrStdin(text: string): Promise<string> {
+  if (text !== '-') return text;
+  if (process.stdin.isTTY) note(`Type the text, then ${process.platform === 'win32' ? 'Ctrl-Z and Enter' : 'Ctrl-D'}.`);
+  return (await import('node:stream/consumers')).text(process.stdin);
 }
 
 export const wholeNumber =

@@ -10,8 +10,16 @@ const bundle = join(__dirname, 'main.js');
 const { size, mtimeMs } = statSync(bundle);
 const stamp = Buffer.from(`${bundle} ${size} ${mtimeMs} ${process.version}\n`);
 const folder = join(stateHome(process.env), 'compiled');
-const command = process.argv.find((word) => /^(list|run|ask|status|recall|chat|check|serve)$/.test(word)) ?? 'other';
-const cache = join(folder, command);
+const OWN_CACHE =
+  /^(list|run|ask|status|recall|chat|check|serve|logs|usage|approvals|wiki|memory|mcp|channels|config|doctor|complete|completion)$/;
+const args = process.argv.slice(2);
+const command = args.includes('--help') ? 'help' : (args.find((word) => OWN_CACHE.test(word)) ?? 'other');
+// A cache holds what its first use compiled, so uses that need far more code have their own.
+const use =
+  command === 'list'
+    ? args.find((word) => /^(agents|tasks|runs)$/.test(word))
+    : command === 'complete' && /\s\S+\s/.test(process.env.COMP_LINE ?? '') && 'names';
+const cache = join(folder, use ? `${command}-${use}` : command);
 
 // The engine idles for weeks, so it should be small rather than quick to allocate. Flags must be set before compiling.
 if (command === 'serve') {
@@ -33,7 +41,9 @@ const script = new Script(readFileSync(bundle, 'latin1'), { filename: bundle, ca
 
 if (!cachedData || script.cachedDataRejected) {
   // At the end, when the functions that this command uses have been compiled too.
-  process.once('exit', () => {
+  process.once('exit', (code) => {
+    // Wrong usage has run next to nothing.
+    if (code === 2) return;
     try {
       mkdirSync(folder, { recursive: true, mode: 0o700 });
       writeFileSync(`${cache}.${process.pid}`, Buffer.concat([stamp, script.createCachedData()]), { flush: true });

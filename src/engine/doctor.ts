@@ -7,6 +7,7 @@ import type { Env } from '../platform/state.ts';
 import { standbyReason } from '../schedule/index.ts';
 import { availability, capabilities, type BackendName, type CliOptions } from '../sdk/index.ts';
 import { backendOf } from '../vault/advice.ts';
+import { isInstalled } from '../vault/init.ts';
 import { isError } from '../vault/problem.ts';
 import type { Finding } from './base.ts';
 import type { Engine } from './engine.ts';
@@ -30,6 +31,9 @@ export async function doctor(env: Env, engine?: Engine): Promise<Finding[]> {
       }));
   const clis = await Promise.all(uses.map(({ backend, cli, who }) => checkCli(backend, cli, who)));
   const features = await Promise.all((engine?.features ?? []).map(async (feature) => feature.findings?.() ?? []));
+  // With no agent to say which is wanted, one working CLI is enough.
+  const spare = !engine && clis.some(([cli]) => cli?.status === 'ok');
+  for (const [cli] of clis) if (spare && cli?.status === 'error') cli.status = 'warning';
   return [...clis.flat(), ...(engine ? checkVault(engine) : await machineFindings(env)), ...features.flat()];
 }
 
@@ -55,11 +59,19 @@ function usesOf({ vault, turns }: Engine) {
 async function checkCli(backend: BackendName, cli: CliOptions, who: string): Promise<Finding[]> {
   const check = who ? `${backend} for ${who}` : backend;
   const { error, found, version, path, auth = 'none' } = await availability(backend, cli);
-  const fix = found ? error?.fix : `${error?.fix} To give the path: \`flotilla config set ${backend}_path PATH\`.`;
+  const fix = found ? error?.fix : `${error?.fix} ${otherWays(backend, cli)}`;
   const finding: Finding = error
     ? { check, status: 'error', message: error.message, fix }
     : { check, status: 'ok', message: `${version} at ${path}, using ${PAYERS[auth]}.` };
   return found && !who ? [finding, await checkSandbox(backend, cli)] : [finding];
+}
+
+function otherWays(backend: BackendName, { env = {} }: CliOptions): string {
+  const [other, adapter] = backend === 'codex' ? (['claude', 'claude-code'] as const) : (['codex', 'codex'] as const);
+  const move = isInstalled(other, env)
+    ? ` To use ${other} instead: \`flotilla set agent NAME adapter=${adapter}\`.`
+    : '';
+  return `If it is installed elsewhere: \`flotilla config set ${backend}_path PATH\`.${move}`;
 }
 
 async function checkSandbox(backend: BackendName, cli: CliOptions): Promise<Finding> {

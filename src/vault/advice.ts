@@ -21,6 +21,9 @@ const warning = (entry: Entry<unknown>, key: string, message: string): Problem =
   message,
 });
 
+/** Said only in a vault that has had Agent Fleet. */
+const formerly = (fleet: Fleet, did: string) => (fleet.inherited.text ? ` (Agent Fleet ${did})` : '');
+
 /** What is allowed but probably not meant, and where our defaults differ from Agent Fleet's. */
 export function advise(fleet: Fleet): Problem[] {
   const found: Problem[] = [];
@@ -44,7 +47,7 @@ export function advise(fleet: Fleet): Problem[] {
       warning(
         entry,
         'allowed_users',
-        'allowed_users is empty, so no one is admitted (Agent Fleet admitted anyone). List the user ids.',
+        `allowed_users is empty, so no one is admitted${formerly(fleet, 'admitted anyone')}. Send the bot a direct message and accept the code that it gives, or list the user ids.`,
       ),
     );
   }
@@ -69,7 +72,7 @@ function adviseAgent(fleet: Fleet, entry: Entry<Agent>, agent: Agent): Problem[]
   if (!entry.has('permission_mode')) {
     warn(
       'permission_mode',
-      'There is no permission_mode, so it is acceptEdits (Agent Fleet allowed everything). Set one to say which you mean.',
+      `There is no permission_mode, so it is acceptEdits${formerly(fleet, 'allowed everything')}. Set one to say which you mean.`,
     );
   }
   if (
@@ -79,7 +82,7 @@ function adviseAgent(fleet: Fleet, entry: Entry<Agent>, agent: Agent): Problem[]
   ) {
     warn(
       'mcp_servers',
-      'mcp_servers is empty, so it gets no MCP server (Agent Fleet gave it all). List some, or write "*" or none.',
+      `mcp_servers is empty, so it gets no MCP server${formerly(fleet, 'gave it all')}. List some, or write "*" or none.`,
     );
   }
   if (agent.approval_required.length > 0 && fleet.inherited.text) {

@@ -1,10 +1,13 @@
-import { cpSync, existsSync, mkdirSync, realpathSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
+import { resolve, sep } from 'node:path';
+import { Fault } from '../platform/errors.ts';
 import { machineSettings, saveMachineSettings } from '../platform/machine.ts';
 import { packageFile } from '../platform/package.ts';
 import type { Env } from '../platform/state.ts';
 import { locate } from '../sdk/process/locate.ts';
 import { agentFleetData } from './agent-fleet.ts';
 import { applyPlan, planChange, planSettings } from './changes.ts';
+import { FLEET_FOLDER } from './find.ts';
 import { Vault } from './vault.ts';
 
 /** Enough for a day of real use, and little enough that a forgotten heartbeat is an annoyance. */
@@ -14,6 +17,10 @@ const SETTINGS_NOTE = 'Settings for the whole fleet. `flotilla config` lists eve
 
 /** Creates a starter fleet, or adopts the one that is there by adding `settings.md`. No existing file is changed. */
 export function initVault(folder: string, env: Env): { vault: Vault; adopted: boolean; carriedOver: boolean } {
+  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false)
+    throw new Fault('usage', `${folder} is a file. Name the folder that holds your notes.`);
+  if (resolve(folder).split(sep).includes(FLEET_FOLDER))
+    throw new Fault('usage', `${folder} is part of a fleet. Name the folder that holds ${FLEET_FOLDER}.`);
   mkdirSync(folder, { recursive: true });
   const vault = new Vault(realpathSync.native(folder));
   const adopted = vault.fleet.sources.size > 0;
@@ -33,7 +40,7 @@ export function initVault(folder: string, env: Env): { vault: Vault; adopted: bo
 }
 
 /** Looks for the program without starting it. */
-function isInstalled(backend: 'claude' | 'codex', env: Env): boolean {
+export function isInstalled(backend: 'claude' | 'codex', env: Env): boolean {
   try {
     return Boolean(locate(machineSettings(env)[`${backend}_path`] ?? backend, env, ''));
   } catch {

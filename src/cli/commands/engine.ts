@@ -1,7 +1,7 @@
 import { Argument } from 'commander';
 import type { Output } from '../../api/client.ts';
 import { wholeNumber, type Shell } from '../command.ts';
-import { counted, dollars, say, when } from '../output.ts';
+import { counted, dollars, note, say, when } from '../output.ts';
 
 function showStatus(status: Output<'overview'>): void {
   const today = status.days.at(-1);
@@ -62,7 +62,7 @@ export function engineCommands(shell: Shell): void {
     .action(() => shell.withEngine(async (engine) => shell.print(await engine.call('overview'), showStatus)));
 
   program
-    .command('pause [target]')
+    .command('pause [scope]')
     .description('hold all that starts by itself, or one task, agent, heartbeat:AGENT or backend')
     .action((target?: string) =>
       shell.withEngine(async (engine) =>
@@ -73,12 +73,14 @@ export function engineCommands(shell: Shell): void {
     );
 
   program
-    .command('resume [target]')
+    .command('resume [scope]')
     .description('lift a pause')
     .action((target?: string) =>
       shell.withEngine(async (engine) =>
         shell.print(await engine.call('resume', { target }), ({ scope, changed, remaining }) => {
           say(changed ? `Resumed ${scope}.` : `There was no pause on ${scope}.`);
+          if (!changed && /^(task|heartbeat|agent):/.test(scope))
+            note(`If it is disabled: flotilla set ${scope.replace(':', ' ')} enabled=true`);
           for (const pause of remaining) say(`Still paused: ${pause.scope}. ${pause.reason}`, 'yellow');
         }),
       ),
@@ -87,9 +89,9 @@ export function engineCommands(shell: Shell): void {
   program
     .command('service')
     .description('start the engine at login, through systemd, launchd or Task Scheduler')
-    .addArgument(new Argument('<action>').choices(['install', 'uninstall']))
+    .addArgument(new Argument('[action]').choices(['install', 'uninstall', 'status']).default('status'))
     .option('--dry-run', 'only show what would be done')
-    .action(async (action: 'install' | 'uninstall', { dryRun }: { dryRun?: boolean }) =>
+    .action(async (action: 'install' | 'uninstall' | 'status', { dryRun }: { dryRun?: boolean }) =>
       (await import('../service.ts')).manageService(shell, action, dryRun ?? false),
     );
 

@@ -1,7 +1,16 @@
-import { text as readAll } from 'node:stream/consumers';
-import type { Shell } from '../command.ts';
+import { Fault } from '../../platform/errors.ts';
+import { textOrStdin, type Shell } from '../command.ts';
 import type { Connection } from '../connect.ts';
 import { colourOf, say, when } from '../output.ts';
+
+/** `run` and `ask` are easily taken for each other. */
+const orElse = (engine: Connection, kind: 'agent' | 'task', name: string) => async (error: unknown) => {
+  const unknown = error instanceof Error && 'code' in error && error.code === 'not_found';
+  if (!unknown || !(await engine.call('item.names', { kind })).includes(name)) throw error;
+  const way =
+    kind === 'agent' ? `an agent. Give it a prompt: flotilla ask ${name} TEXT` : `a task: flotilla run ${name}`;
+  throw new Fault('not_found', `${name} is ${way}`);
+};
 
 export function runCommands(shell: Shell): void {
   const { program } = shell;
@@ -23,15 +32,16 @@ export function runCommands(shell: Shell): void {
   program
     .command('run <task>')
     .description('run a task now')
-    .action((task: string) => follow((engine) => engine.call('tasks.run', { task })));
+    .action((task: string) =>
+      follow((engine) => engine.call('tasks.run', { task }).catch(orElse(engine, 'agent', task))),
+    );
 
   program
     .command('ask <agent> [text...]')
     .description("give an agent one prompt (- reads it from stdin; none runs the agent's heartbeat)")
     .action(async (agent: string, words: string[]) => {
-      const prompt =
-        words.join(' ') === '-' ? await readAll(process.stdin) : words.length > 0 ? words.join(' ') : undefined;
-      await follow((engine) => engine.call('agents.ask', { agent, prompt }));
+      const prompt = words.length > 0 ? await textOrStdin(words.join(' ')) : undefined;
+      await follow((engine) => engine.call('agents.ask', { agent, prompt }).catch(orElse(engine, 'task', agent)));
     });
 
   program

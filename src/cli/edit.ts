@@ -1,0 +1,99 @@
+import type { Input } from '../api/client.ts';
+import { Fault } from '../platform/errors.ts';
+import { startingKeys } from '../ui/starting.ts';
+import { formatProblem } from '../vault/problem.ts';
+import { textOrStdin, type Shell } from './command.ts';
+import type { Connection } from './connect.ts';
+import { showKeys, valueOf } from './keys.ts';
+import { colourOf, note, say, when } from './output.ts';
+
+export interface Edit {
+  create: boolean;
+  kind: 'agent' | 'task' | 'heartbeat' | 'skill' | 'channel';
+  name: string;
+  pairs: string[];
+  prompt?: string;
+}
+
+type Fields = Record<string, unknown>;
+
+async function fieldsOf(engine: Connection, { kind, pairs }: Edit): Promise<Fields> {
+  const keys = await engine.call('keys.list', { of: kind });
+  return Object.fromEntries(
+    pairs.map((pair) => {
+      const [key = '', text] = pair.split(/=(.*)/s);
+      if (text === undefined)
+        throw new Fault('usage', `"${pair}" is not key=value. Quote a value that has spaces: schedule="every 2h".`);
+      return [key, text === '' ? null : valueOf(text, keys.find((known) => known.key === key)?.type)];
+    }),
+  );
+}
+
+async function itemOf(engine: Connection, { kind, name }: Edit) {
+  const found = await engine.call('item.get', { kind: kind === 'heartbeat' ? 'agent' : kind, name });
+  const { item, file } = found;
+  if (kind !== 'heartbeat') return found;
+  const heartbeat = item && 'heartbeat' in item ? item.heartbeat : undefined;
+  return { ...found, item: heartbeat, file: heartbeat?.file ?? file };
+}
+
+/** What goes without saying on a command line, and must be said in the file. */
+async function implied(engine: Connection, edit: Edit, fields: Fields): Promise<Fields> {
+  const { kind, create } = edit;
+  if (kind === 'task' && (fields.schedule ?? fields.run_at)) return { type: fields.schedule ? 'recurring' : 'once' };
+  if (kind === 'task' && !create) {
+    const { item } = await itemOf(engine, edit);
+    const clock = item && 'task_id' in item && (item.type === 'once' ? 'run_at' : 'schedule');
+    return clock && fields[clock] === null ? { type: 'immediate' } : {};
+  }
+  if (kind === 'heartbeat' && create) return { enabled: true };
+  return kind === 'agent' && create ? startingKeys(await engine.call('agents.list')) : {};
+}
+
+async function changeOf(engine: Connection, edit: Edit): Promise<Input<'item.save'>> {
+  const { create, kind, name, prompt } = edit;
+  const given = await fieldsOf(engine, edit);
+  const fields = { ...(await implied(engine, edit, given)), ...given };
+  const body = prompt && (await textOrStdin(prompt));
+  if (create && !body?.trim() && (kind === 'task' || kind === 'heartbeat'))
+    throw new Fault('usage', `A ${kind} needs a prompt. Add --prompt "What it should do".`);
+  if (kind !== 'heartbeat') return { kind, name, create, fields, body };
+  if (create && (await itemOf(engine, edit)).item)
+    throw new Fault('conflict', `${name} has a heartbeat. Change it with \`flotilla set heartbeat\`.`);
+  return { kind: 'agent', name, heartbeat: { fields, body } };
+}
+
+/** Whether it will now start by itself is what people most want to know. */
+async function showTiming(engine: Connection, item: { enabled: boolean; schedule?: string; timezone?: string }) {
+  const { enabled, schedule, timezone } = item;
+  if (!enabled) return note('It is disabled, so it runs only by hand. To change that, set enabled=true.');
+  if (!schedule) return;
+  const [next] = await engine.call('schedule.preview', { schedule, timezone, count: 1 });
+  note(`Next: ${when(next)}${engine.remote ? '' : ', if `flotilla serve` is running by then'}.`);
+}
+
+export const edit = (shell: Shell, asked: Edit): Promise<void> =>
+  shell.withEngine(async (engine) => {
+    const { create, kind, pairs, prompt } = asked;
+    if (!create && pairs.length === 0 && prompt === undefined) {
+      const [{ item, file, problems }, keys] = [
+        await itemOf(engine, asked),
+        await engine.call('keys.list', { of: kind }),
+      ];
+      return shell.print(item, () => {
+        showKeys(keys, item ?? {});
+        note(file);
+        for (const problem of problems) note(formatProblem(problem), colourOf(problem.severity));
+      });
+    }
+    await engine.call('item.save', await changeOf(engine, asked));
+    const { item, file } = await itemOf(engine, asked);
+    // An agent's keys go to several files of its folder.
+    const place = kind === 'agent' ? file.replace(/(?<=\/)agent\.md$/i, '') : file;
+    const problems = (await engine.call('problems.list')).filter((problem) => problem.file.startsWith(place));
+    shell.print({ file, problems }, () => say(`${create ? 'Created' : 'Saved'} ${place}`));
+    if (shell.json) return;
+    for (const { severity, message } of problems) note(message, colourOf(severity));
+    const timed = kind === 'heartbeat' || (item && 'task_id' in item && item.type === 'recurring');
+    if (timed && item && 'enabled' in item) await showTiming(engine, item);
+  });

@@ -1,0 +1,33 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { filesIn, flotilla } from '../support/cli.ts';
+import { agentFiles, taskFile, writeFleet } from '../support/fleet.ts';
+import { testWorld } from '../support/harness.ts';
+
+test.each([
+  ['agents', 'Did you mean `flotilla list agents`?'],
+  ['approve 12', 'Did you mean `flotilla approvals approve`?'],
+  ['config --json sett a b', 'There is no command "flotilla config sett". Did you mean `flotilla config set`?'],
+  ['list', 'Give one of: agents, tasks'],
+  ['ask a what is --this', 'put -- before the text.\nUsage: flotilla ask'],
+  ['run a', 'a is an agent. Give it a prompt: flotilla ask a TEXT'],
+  ['init _fleet/tasks', 'is part of a fleet'],
+  ['init _fleet/tasks/t.md', 'is a file'],
+])('`flotilla %s` says what to do, and changes nothing', async (line, advice) => {
+  const world = await testWorld();
+  writeFleet(world, agentFiles('a'), taskFile('t', 'a'));
+  const before = filesIn(world.work);
+  expect(await flotilla(world, line.split(' '))).toMatchObject({ code: 2, stderr: expect.stringContaining(advice) });
+  expect(filesIn(world.work)).toEqual(before);
+});
+
+test('init makes no fleet in the home folder or inside another vault, unless it is named', async () => {
+  const world = await testWorld();
+  writeFleet(world, agentFiles('a'), { 'Notes/a.md': '' });
+  for (const cwd of [world.home, join(world.work, 'Notes')]) {
+    expect((await flotilla(world, ['init'], { cwd })).code).toBe(2);
+    expect(existsSync(join(cwd, '_fleet'))).toBe(false);
+  }
+  expect((await flotilla(world, ['init', '.'], { cwd: join(world.work, 'Notes') })).stdout).toContain('Created');
+});
