@@ -15,8 +15,8 @@ export interface TurnContext {
   parent?: TurnContext;
   /** Dollars that count against its cap: its finished turns, and those of the agents that it asked. */
   spentUsd: number;
-  /** Wraps a wait for a person or another agent, during which a run gives up its place. */
-  wait<T>(waiting: Promise<T>): Promise<T>;
+  /** Wraps a wait for a person or another agent, during which a run gives up its place. `why` is shown. */
+  wait<T>(waiting: Promise<T>, why?: string): Promise<T>;
 }
 
 export type EventFilter = (event: AgentEvent) => AgentEvent[] | Promise<AgentEvent[]>;
@@ -36,6 +36,10 @@ export interface Extension {
 
 /** What a caller may change about a turn. With `systemPrompt`, the agent's prompt and all extensions are left out. */
 export type TurnOverrides = Pick<SessionOptions, 'systemPrompt' | 'builtinTools' | 'outputSchema' | 'model' | 'tools'>;
+
+/** The agent as it does this task, which may put it on another worker. */
+export const agentFor = (agent: Agent, task: Task | undefined): Agent =>
+  task?.worker ? { ...agent, worker: task.worker } : agent;
 
 export const lineage = (context: TurnContext): TurnContext[] => [
   context,

@@ -5,7 +5,7 @@ import type { Core } from './core.ts';
 export class Owners {
   private joined?: Promise<void>;
 
-  constructor(private readonly core: Core) {
+  constructor(private readonly core: Pick<Core, 'db'>) {
     core.db.define('owners', [
       `CREATE TABLE owners (mark TEXT PRIMARY KEY, pid INTEGER NOT NULL, started INTEGER);
        CREATE TABLE processes (mark TEXT PRIMARY KEY, owner TEXT NOT NULL, pid INTEGER, started INTEGER)`,

@@ -14,11 +14,20 @@ import type { Core } from './core.ts';
 
 const homeOf = (env: Env) => env.HOME ?? env.USERPROFILE ?? homedir();
 
+/** On this machine. The `cwd` of an agent on a worker is a place there, so here it has the vault. */
 export const cwdOf = ({ vault, env }: Core, agent: Agent): string =>
-  resolve(vault.root, expandHome(agent.cwd ?? '.', homeOf(env)));
+  agent.worker ? vault.root : resolve(vault.root, expandHome(agent.cwd ?? '.', homeOf(env)));
 
 export const modeOf = ({ permission_mode: mode }: Agent): PermissionMode =>
   mode === 'read-only' ? 'plan' : mode === 'workspace-write' ? 'auto' : mode;
+
+/** What no agent on this machine may change: Flotilla itself, and the notes that steer the user's own sessions. */
+export const ownFiles = (env: Env): string[] => [
+  packageFile('dist'),
+  packageFile('templates'),
+  learningsRoot(env),
+  join(homeOf(env), '.learnings'),
+];
 
 /** An agent's rules, and the walls that keep it from promoting itself. */
 export function permissionsOf(core: Core, agent: Agent): Permissions {
@@ -29,15 +38,7 @@ export function permissionsOf(core: Core, agent: Agent): Permissions {
     ...agent.permissions,
     network: agent.network,
     writablePaths: agent.writable_paths,
-    protectedPaths: [
-      vault.path(),
-      ...obsidian,
-      ...scriptsRunByEngine(core),
-      packageFile('dist'),
-      packageFile('templates'),
-      learningsRoot(env),
-      join(homeOf(env), '.learnings'),
-    ],
+    protectedPaths: [vault.path(), ...obsidian, ...scriptsRunByEngine(core), ...ownFiles(env)],
     // Agent Fleet once kept channel tokens there in plain text.
     hiddenPaths: [
       stateHome(env),

@@ -7,13 +7,13 @@ import { iso, MINUTE } from '../platform/time.ts';
 import { unlessAborted } from '../sdk/deferred.ts';
 import { AgentError, type AgentEvent, type TurnResult } from '../sdk/index.ts';
 import { formatRunLog, runLogPath, type RunLog } from '../vault/run-log.ts';
-import type { TurnContext, TurnOverrides } from './context.ts';
+import { agentFor, type TurnContext, type TurnOverrides } from './context.ts';
 import type { Core } from './core.ts';
 import type { History } from './history.ts';
 import { prompt } from './prompts.ts';
 import { Recorder } from './recorder.ts';
 import type { RunRequest } from './request.ts';
-import type { Turns, TurnSession } from './turns.ts';
+import { WorkerLost, type Turns, type TurnSession } from './turns.ts';
 
 declare module '../platform/bus.ts' {
   interface Events {
@@ -90,7 +90,7 @@ export class Run {
     const { agent, task: taskId, source } = this.request;
     const task = this.turnContext || taskId === undefined ? undefined : fleet.get('task', taskId);
     return (this.turnContext ??= {
-      agent: fleet.get('agent', task?.agent ?? agent),
+      agent: agentFor(fleet.get('agent', task?.agent ?? agent), task),
       task,
       source,
       runId: this.log.run_id,
@@ -115,6 +115,7 @@ export class Run {
       Object.assign(log, { status: 'success', exit_code: 0, quiet: QUIET.test(log.result) || undefined });
     } catch (error) {
       if (this.stopped) Object.assign(log, this.stopped);
+      else if (error instanceof WorkerLost) Object.assign(log, { status: 'interrupted', error: error.message });
       else this.recorder.fail(error);
     }
     clearTimeout(this.saveTimer);
@@ -205,7 +206,7 @@ export class Run {
     try {
       if (saved.status === 'rejected') throw saved.reason;
       this.signal.throwIfAborted();
-      Object.assign(log, { auth: session.auth, session_id: session.id });
+      Object.assign(log, { auth: session.auth, session_id: session.id, worker: session.worker });
       const result = await turns.send(context, session, plan, {
         text,
         signal: this.signal,

@@ -6,7 +6,8 @@ import { OWNER_MARK } from '../sdk/index.ts';
 import { recordOf, type RunLog } from '../vault/run-log.ts';
 import type { RunRecord } from '../vault/schemas/run.ts';
 import { PRIORITIES } from '../vault/schemas/task.ts';
-import type { TurnContext } from './context.ts';
+import type { Agent } from '../vault/schemas/agent.ts';
+import { agentFor, type TurnContext } from './context.ts';
 import type { Core } from './core.ts';
 import type { History } from './history.ts';
 import { scopesOf, type Pauses } from './pauses.ts';
@@ -18,6 +19,8 @@ import type { Turns } from './turns.ts';
 declare module '../platform/bus.ts' {
   interface Events {
     'run.queued': { run_id: string; request: RunRequest };
+    /** Why it is not going on, or with no `reason`, that this no longer holds. */
+    'run.held': { run_id: string; reason?: string };
     'run.started': { run: RunRecord; request: RunRequest };
     /** Emitted inside the transaction that ends the run, so what a listener stores is stored exactly once. */
     'run.finished': { run: RunRecord & { result: string }; request: RunRequest };
@@ -32,8 +35,10 @@ export interface ActiveRun {
   /** `waiting`: for a person, another agent or a retry, and holding no place. */
   state: 'queued' | 'running' | 'waiting';
   since: string;
-  /** Why a queued run has not started, if not just for a free place. */
+  /** What it waits for, if not just a free place or an answer. */
   held_by?: string;
+  /** The label of the workers that it is for. */
+  worker?: string;
 }
 
 interface Entry {
@@ -47,6 +52,8 @@ interface Entry {
   /** Set while it has finished waiting and wants its place back. */
   resuming?: Deferred<undefined>;
   heldBy?: string;
+  /** A run on a worker takes a place there, and none here. */
+  worker?: string;
 }
 
 /** How often a held run looks again: a pause can expire, and another process can finish. */
@@ -54,6 +61,8 @@ const RECHECK_MS = 5000;
 
 /** Starts queued runs by priority, within the concurrency limit, and never two of one job. */
 export class Runner {
+  /** Why the workers with a label cannot take another run, when they have `taken` of ours. */
+  workersFull: (label: string, taken: number) => string | undefined = () => undefined;
   private readonly entries = new Map<string, Entry>();
   private readonly bodies: ((run: Run) => RunBody | undefined)[] = [];
   private readonly winding = new Set<Promise<void>>();
@@ -77,7 +86,7 @@ export class Runner {
   submit(request: RunRequest, parent?: TurnContext): string {
     if (this.closed) throw new Fault('unavailable', 'The engine is shutting down.');
     const { queue, turns } = this.parts;
-    const refusal = turns.refusal(this.core.vault.fleet.get('agent', request.agent));
+    const refusal = turns.refusal(this.agentOf(request) ?? this.core.vault.fleet.get('agent', request.agent));
     const canWait = isAutomatic(request) && refusal && 'code' in refusal && refusal.code === 'usage_limit';
     if (refusal && !canWait) throw refusal;
     if (request.job && queue.holds(request.job))
@@ -114,7 +123,8 @@ export class Runner {
         source,
         state: !run ? 'queued' : entry.waits > 0 || entry.resuming ? 'waiting' : 'running',
         since: run?.log.started ?? iso(queued),
-        held_by: run ? undefined : heldBy,
+        held_by: heldBy,
+        worker: entry.worker,
       }),
     );
   }
@@ -148,7 +158,7 @@ export class Runner {
   }
 
   /** Later, so that the transaction that queued a run has committed before it starts. */
-  private wake(): void {
+  wake(): void {
     if (this.entries.size > 0) queueMicrotask(() => this.pump());
   }
 
@@ -156,20 +166,30 @@ export class Runner {
     clearTimeout(this.recheck);
     if (this.closed) return;
     const entries = [...this.entries.values()];
-    let free =
-      this.core.vault.fleet.settings.max_concurrent_runs -
-      entries.filter((entry) => entry.run && entry.waits === 0 && !entry.resuming).length;
+    const taken = new Map<string | undefined, number>();
+    const take = ({ worker }: Entry) => taken.set(worker, (taken.get(worker) ?? 0) + 1);
+    for (const entry of entries) if (entry.run && entry.waits === 0 && !entry.resuming) take(entry);
     // Work that someone is in the middle of comes before new work.
     const rank = (entry: Entry) =>
       entry.resuming || entry.parent ? PRIORITIES.length : PRIORITIES.indexOf(entry.request.priority ?? 'medium');
     for (const entry of entries.filter(({ run, resuming }) => !run || resuming).sort((a, b) => rank(b) - rank(a))) {
-      if (free > 0 && this.tryToStart(entry)) free--;
+      if (!entry.run) entry.worker = this.agentOf(entry.request)?.worker;
+      const places = taken.get(entry.worker) ?? 0;
+      const full = !entry.worker && places >= this.core.vault.fleet.settings.max_concurrent_runs;
+      if (!full && this.tryToStart(entry, places)) take(entry);
     }
     if (entries.some((entry) => entry.heldBy && !entry.run)) this.recheck = setTimeout(() => this.pump(), RECHECK_MS);
   }
 
-  private tryToStart(entry: Entry): boolean {
-    const { request, resuming } = entry;
+  private agentOf({ agent: name, task: id }: RunRequest): Agent | undefined {
+    const { fleet } = this.core.vault;
+    const task = id === undefined ? undefined : fleet.find('task', id);
+    const agent = fleet.find('agent', task?.agent ?? name);
+    return agent && agentFor(agent, task);
+  }
+
+  private tryToStart(entry: Entry, taken: number): boolean {
+    const { request, resuming, worker } = entry;
     if (resuming) {
       entry.resuming = undefined;
       resuming.resolve(undefined);
@@ -177,25 +197,34 @@ export class Runner {
     }
     const { pauses, turns, queue } = this.parts;
     const log = firstLog(this.core, entry.id, request);
+    let reason;
     try {
-      const agent = this.core.vault.fleet.find('agent', request.agent);
+      const agent = this.agentOf(request);
       const limited = agent && !turns.availableAdapter(agent) ? 'Its CLI is at its usage limit.' : undefined;
-      entry.heldBy = isAutomatic(request)
+      reason = isAutomatic(request)
         ? (pauses.on(...scopesOf(request.agent, request.job))?.reason ?? limited)
         : undefined;
-      entry.heldBy ??= queue.start(log) ? undefined : 'Its previous run is still going.';
+      reason ??= worker && this.workersFull(worker, taken);
+      reason ??= queue.start(log) ? undefined : 'Its previous run is still going.';
     } catch (error) {
-      entry.heldBy = explain(error);
+      reason = explain(error);
     }
-    if (!entry.heldBy) this.begin(entry, log);
-    return !entry.heldBy;
+    this.hold(entry, reason);
+    if (!reason) this.begin(entry, log);
+    return !reason;
+  }
+
+  private hold(entry: Entry, reason: string | undefined): void {
+    if (entry.heldBy === reason) return;
+    entry.heldBy = reason;
+    this.core.bus.emit({ type: 'run.held', run_id: entry.id, reason });
   }
 
   private begin(entry: Entry, log: RunLog, cancelledFor?: string): void {
     const { bus } = this.core;
     const run = (entry.run = new Run(this.core, this.parts, entry.request, log, {
       parent: entry.parent,
-      wait: (waiting) => this.standAside(entry, waiting),
+      wait: (waiting, why) => this.standAside(entry, waiting, why),
     }));
     if (cancelledFor) run.stop('cancelled', cancelledFor);
     else bus.emit({ type: 'run.started', run: recordOf(log), request: entry.request });
@@ -239,12 +268,14 @@ export class Runner {
     this.enter(id, request);
   }
 
-  private async standAside<T>(entry: Entry, waiting: Promise<T>): Promise<T> {
+  private async standAside<T>(entry: Entry, waiting: Promise<T>, why?: string): Promise<T> {
     entry.waits++;
+    this.hold(entry, why);
     this.wake();
     try {
       return await waiting;
     } finally {
+      this.hold(entry, undefined);
       const signal = entry.run?.signal;
       if (--entry.waits === 0 && signal && !signal.aborted) {
         const place = (entry.resuming ??= deferred());

@@ -36,31 +36,42 @@ export function skillsExtension(vault: Vault): Extension {
         defineTool('read_skill', 'Read the full instructions of one of your skills.', shape, ({ name, file }) => {
           const skill = skillsOf(context).find((candidate) => candidate.name.toLowerCase() === name.toLowerCase());
           if (!skill) throw new Error(`You have no skill "${name}". Yours are: ${context.agent.skills.join(', ')}.`);
-          return readSkill(vault, skill, file);
+          return readSkill(vault, skill, file, context.agent.worker !== undefined);
         }),
       ];
     },
   };
 }
 
-async function readSkill(vault: Vault, skill: Skill, file?: string): Promise<string> {
+const folderOf = (vault: Vault, skill: Skill) => {
   const parent = dirname(join(vault.root, skill.file));
-  const folder = parent === vault.path('skills') ? undefined : realPath(parent, '');
-  if (file) {
-    const path = folder && realPath(file, folder);
-    const text = path && isInside(path, folder) ? readText(path, MEGABYTE) : undefined;
-    if (text === undefined) throw new Error(`The skill has no file "${file}".`);
-    return text;
-  }
+  return parent === vault.path('skills') ? undefined : realPath(parent, '');
+};
+
+/** What a skill's folder holds besides its instructions, such as scripts. */
+export async function otherFiles(vault: Vault, skill: Skill): Promise<string[]> {
+  const folder = folderOf(vault, skill);
+  if (!folder) return [];
   const { globSync } = await import('tinyglobby');
   const members: readonly string[] = MEMBERS.skill;
-  const others = folder
-    ? globSync('**', { cwd: folder, deep: 4, ignore: ['**/node_modules'] }).filter(
-        (name) => !members.includes(name.toLowerCase()),
-      )
-    : [];
-  const listing =
-    others.length > 0 &&
-    `This skill's other files are in ${folder}:\n${others.sort().slice(0, MAX_LISTED_FILES).join('\n')}`;
+  return globSync('**', { cwd: folder, deep: 4, ignore: ['**/node_modules'] })
+    .filter((name) => !members.includes(name.toLowerCase()))
+    .sort()
+    .slice(0, MAX_LISTED_FILES);
+}
+
+export function readOtherFile(vault: Vault, skill: Skill, file: string): string {
+  const folder = folderOf(vault, skill);
+  const path = folder && realPath(file, folder);
+  const text = path && isInside(path, folder) ? readText(path, MEGABYTE) : undefined;
+  if (text === undefined) throw new Error(`The skill has no file "${file}".`);
+  return text;
+}
+
+async function readSkill(vault: Vault, skill: Skill, file: string | undefined, remote: boolean): Promise<string> {
+  if (file) return readOtherFile(vault, skill, file);
+  const others = await otherFiles(vault, skill);
+  const place = remote ? `${dirname(skill.file)}, in the worker's folder` : folderOf(vault, skill);
+  const listing = others.length > 0 && `This skill's other files are in ${place}:\n${others.join('\n')}`;
   return [skill.body, ...skill.companions, listing].filter(Boolean).join('\n\n');
 }

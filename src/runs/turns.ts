@@ -9,9 +9,11 @@ import type {
   CliOptions,
   Image,
   Limits,
+  SendOptions,
   Session,
   SessionOptions,
   Spare,
+  Turn,
   TurnResult,
   Usage,
 } from '../sdk/index.ts';
@@ -54,10 +56,26 @@ export interface TurnInput {
 }
 
 /** What the engine needs of a session. */
-export type TurnSession = Pick<
+export interface TurnSession extends Pick<
   Session,
-  'id' | 'backend' | 'model' | 'auth' | 'closed' | 'send' | 'compact' | 'steer' | 'interrupt' | 'close'
->;
+  'id' | 'backend' | 'model' | 'auth' | 'closed' | 'steer' | 'interrupt' | 'close'
+> {
+  /** The name of the machine that it is on, if not this one. */
+  worker?: string;
+  send(text: string, options: Bounds & { images?: Image[] }): Turn;
+  compact(bounds: Bounds): Turn;
+}
+
+export interface Bounds extends Omit<SendOptions, 'images'> {
+  /** For a worker, which may be unable to ask `guard`: the dollars that it would allow now. */
+  allowanceUsd?: number;
+}
+
+/** The machine that had the session is gone, so what it did is unknown. */
+export class WorkerLost extends AgentError {}
+
+/** Workers have logins of their own, and so usage limits of their own. */
+const accountOf = (backend: string, { worker }: Agent) => (worker ? `${backend}@${worker}` : backend);
 
 type SessionHost = (context: TurnContext, options: SessionOptions) => Promise<TurnSession> | undefined;
 
@@ -93,9 +111,9 @@ export class Turns {
   }
 
   /** The agent's CLI, or its fallback while that is at its usage limit. Nothing, if both are. */
-  availableAdapter({ adapter, fallback_adapter }: Agent): Adapter | undefined {
-    return [adapter, fallback_adapter].find(
-      (candidate) => candidate && !this.parts.pauses.on(`backend:${backendOf(candidate)}`),
+  availableAdapter(agent: Agent): Adapter | undefined {
+    return [agent.adapter, agent.fallback_adapter].find(
+      (candidate) => candidate && !this.parts.pauses.on(`backend:${accountOf(backendOf(candidate), agent)}`),
     );
   }
 
@@ -108,9 +126,9 @@ export class Turns {
         `Nothing runs until this is corrected:\n${settingsErrors.map(formatProblem).join('\n')}`,
       );
     if (!agent.enabled) return new Fault('refused', `${agent.name} is disabled. Set "enabled: true" in ${agent.file}.`);
-    const backend = backendOf(agent.adapter);
-    const pause = this.availableAdapter(agent) ? undefined : this.parts.pauses.on(`backend:${backend}`);
-    const fix = `To try sooner, run \`flotilla resume ${backend}\`.`;
+    const account = accountOf(backendOf(agent.adapter), agent);
+    const pause = this.availableAdapter(agent) ? undefined : this.parts.pauses.on(`backend:${account}`);
+    const fix = `To try sooner, run \`flotilla resume ${account}\`.`;
     return (
       this.parts.budgets.exhausted([agent]) ??
       (pause &&
@@ -179,7 +197,7 @@ export class Turns {
     return { options, adapter, choice, caps: chooseCaps(context, settings), extensions, skippedServers: skipped };
   }
 
-  /** Supplies some sessions in place of a CLI, as soak tests do: `start` gives the session for those, and nothing for the rest. */
+  /** Supplies some sessions in place of a local CLI: `start` gives the session for those, and nothing for the rest. */
   host(start: SessionHost): void {
     this.hosts.push(start);
   }
@@ -204,7 +222,11 @@ export class Turns {
   ): Promise<TurnResult> {
     const { budgets } = this.parts;
     const id = randomUUID();
-    const bounds = { limits: caps, guard: (usage: Usage) => this.overspent(context, { id, usd: usage.costUsd ?? 0 }) };
+    const bounds = {
+      limits: caps,
+      guard: (usage: Usage) => this.overspent(context, { id, usd: usage.costUsd ?? 0 }),
+      allowanceUsd: session.worker === undefined ? undefined : this.allowance(context),
+    };
     const filters = extensions.flatMap((extension) => extension.filter?.(context) ?? []);
     const prefaces =
       text === undefined
@@ -233,7 +255,8 @@ export class Turns {
       budgets.settle(id, context, model, usage);
     }
     result ??= await turn;
-    if (result.error?.code === 'usage_limit') this.pauseBackend(session, result.error);
+    if (result.error?.code === 'usage_limit')
+      this.pauseAccount(accountOf(session.backend, context.agent), result.error);
     return result;
   }
 
@@ -255,11 +278,19 @@ export class Turns {
     }
   }
 
-  private pauseBackend({ backend }: TurnSession, { resetsAt }: AgentError): void {
+  private allowance(context: TurnContext): number {
+    const payers = lineage(context);
+    return Math.min(
+      ...payers.map((payer) => (chooseCaps(payer, this.core.vault.fleet.settings).usd ?? Infinity) - payer.spentUsd),
+      ...this.parts.budgets.list(payers.map(({ agent }) => agent)).map((budget) => budget.limit_usd - budget.spent_usd),
+    );
+  }
+
+  private pauseAccount(account: string, { resetsAt }: AgentError): void {
     const now = this.core.now();
     const until = resetsAt && resetsAt.getTime() > now ? resetsAt.getTime() : now + DEFAULT_LIMIT_WAIT_MS;
-    const reason = `${backend} is at its usage limit until ${localTime(until)}.`;
-    if (this.parts.pauses.pause(`backend:${backend}`, reason, until))
-      this.parts.notices.post(`limit:${backend}:${until}`, `${reason} Its work waits until then.`);
+    const reason = `${account} is at its usage limit until ${localTime(until)}.`;
+    if (this.parts.pauses.pause(`backend:${account}`, reason, until))
+      this.parts.notices.post(`limit:${account}:${until}`, `${reason} Its work waits until then.`);
   }
 }

@@ -15,7 +15,19 @@ import {
   textMap,
 } from '../fields.ts';
 import { schedule } from '../schedule.ts';
-import { adapter, budgets, caps, effort, model, reference, references, rules, tags, timing } from './shared.ts';
+import {
+  adapter,
+  budgets,
+  caps,
+  effort,
+  model,
+  reference,
+  references,
+  rules,
+  tags,
+  timing,
+  workerLabel,
+} from './shared.ts';
 
 const MODES = [
   'plan',
@@ -84,6 +96,7 @@ export const configSchema = z.object({
   ),
   env: defaulted(textMap, {}, 'Variables for the CLI, such as those for Bedrock or Vertex. Not for secrets'),
   cwd: optional(text, 'Its working directory, absolute or from the vault. Default: the vault'),
+  worker: optional(workerLabel, 'Runs it on a [worker](team.md) with this label, where `cwd` is then looked for'),
   timeout: defaulted(seconds, 300, 'For one run'),
   max_retries: defaulted(integer(0, 10), 1, 'Retries of a passing failure, if no tool has acted'),
   ...caps,

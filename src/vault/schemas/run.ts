@@ -69,6 +69,7 @@ export const runSchema = z.object({
   completed: noted(instant, 'When it ended'),
   duration_seconds: noted(number, 'Time between the two'),
   adapter: noted(text, 'The CLI that ran it'),
+  worker: noted(text, 'The worker that ran it, if not this machine'),
   auth: noted(text, 'Who paid: `api-key`, `subscription` or `provider`'),
   session_id: noted(text, "The CLI's own id for the session"),
   model: noted(text, 'The model asked for'),

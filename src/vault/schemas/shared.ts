@@ -33,6 +33,10 @@ export const model = fromText('text', (value) =>
   /^(default|subscription|opus|sonnet|haiku|fable|(claude|gpt)-[\w.-]+)$/i.test(value) ? value.toLowerCase() : value,
 );
 
+export const workerLabel = fromText('label', (value) =>
+  /^[\w-]{1,50}$/.test(value) ? value.toLowerCase() : fail('must be one word of a–z, digits, - and _, such as gpu.'),
+);
+
 /** The name of another item, which people may write as a link. */
 export const reference: Reader<string> = {
   type: 'name',

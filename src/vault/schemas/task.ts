@@ -18,7 +18,7 @@ import {
   type Reader,
 } from '../fields.ts';
 import { schedule } from '../schedule.ts';
-import { caps, effort, model, reference, tags, timing } from './shared.ts';
+import { caps, effort, model, reference, tags, timing, workerLabel } from './shared.ts';
 
 export const PRIORITIES = ['low', 'medium', 'high', 'critical'] as const;
 
@@ -62,6 +62,7 @@ export const taskSchema = z.object({
   priority: defaulted(choice(PRIORITIES, { normal: 'medium' }), 'medium', 'Its place in the queue'),
   model: optional(model, "Default: the agent's"),
   effort: optional(effort, "Default: the agent's"),
+  worker: optional(workerLabel, "Default: the agent's"),
   timeout: optional(seconds, "Default: the agent's"),
   max_retries: optional(integer(0, 10), "Default: the agent's"),
   ...caps,
