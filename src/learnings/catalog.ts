@@ -31,6 +31,10 @@ export function stampOf(file: string): string {
   }
 }
 
+/** Changes whenever this process or another changes the index. */
+export const indexVersion = (db: Database): string =>
+  JSON.stringify(db.get('SELECT total_changes(), data_version FROM pragma_data_version'));
+
 /** The index of one store. Hooks load this on every prompt, so it imports nothing heavy. A note's key is its `path`. */
 export class Catalog {
   readonly root: string;
@@ -102,9 +106,8 @@ export class Catalog {
       : [...new Set([name, ...this.activeScopes().filter((scope) => goesBy(scope, name))])];
   }
 
-  /** Changes whenever this process or another changes the index. */
   version(): string {
-    return JSON.stringify(this.db.get('SELECT total_changes(), data_version FROM pragma_data_version'));
+    return indexVersion(this.db);
   }
 
   /** Whether the file is still as it was indexed. */

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
 import type { SearchDocument } from '../platform/keyword-index.ts';
 import { iso } from '../platform/time.ts';
@@ -6,13 +5,13 @@ import { entityKey, stampOf, WITHDRAWN, type Catalog, type Field } from './catal
 import { isNotePath, readLearning, scan, sidecarsOf } from './files.ts';
 import { statusAt, type Learning } from './learning.ts';
 import { keysOf, withoutComments } from './parse.ts';
+import { meaningHash } from './semantic.ts';
 
 /** Each batch is one transaction, so a first indexing that is cut short keeps what it has done. */
 const BATCH = 2048;
 const LOOKS_PER_STEP = 5000;
 const TITLE_CHARS = 100;
 const OPENING_CHARS = 150;
-const MAX_MEANING_CHARS = 12_000;
 const DETAIL_KEYS = ['problem', 'root_cause', 'fix', 'rule', 'statement', 'description'];
 /** Every note has these headings, so they tell none apart. */
 const TEMPLATE = /^#+ (problem|solution|anti-pattern|context)[ \t]*$|\*\*how to apply:?\*\*/gim;
@@ -68,7 +67,7 @@ function fieldsOf(note: Learning): Record<Field, string> {
 export function meaningOf(note: Learning, { title, insight, body, labels } = fieldsOf(note)): string {
   const parts = [title.replace(/…$/, ''), insight, body].map((part) => part.replace(/\s+/g, ' ').trim());
   const distinct = parts.filter((part, at) => !parts.slice(at + 1).some((later) => later.includes(part)));
-  return [...distinct, labels].join('\n').trim().slice(0, MAX_MEANING_CHARS) || note.title;
+  return [...distinct, labels].join('\n').trim() || note.title;
 }
 
 /** Orders notes in time, and those of one moment by id, with `2` before `10`. */
@@ -90,12 +89,7 @@ function record(catalog: Catalog, { path, stamp, sidecar_stamp }: Stamps, note: 
   db.run(
     'INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)',
     ...[path, stamp, sidecar_stamp, note.id, scope, (active && note.forget_after) || null, note.session_id ?? null],
-    ...[
-      placeOf(note),
-      createHash('sha1').update(meaningOf(note, fields)).digest('base64url'),
-      fields.labels,
-      JSON.stringify(summary),
-    ],
+    ...[placeOf(note), meaningHash(meaningOf(note, fields)), fields.labels, JSON.stringify(summary)],
   );
   const name = (kind: string, key: string, label: string | null = null, type: string | null = null) =>
     key && db.run('INSERT OR IGNORE INTO names VALUES (?, ?, ?, ?, ?)', path, kind, key, label, type);

@@ -17,6 +17,8 @@ const SETTLE_MS = 50;
 const RESCAN_MS = 5 * 60_000;
 const MAX_REQUEST_CHARS = 100_000;
 const REQUEST_MS = 10_000;
+/** Hooks are answered after this many, and not only once a large store is done. */
+const EMBEDDED_FIRST = 32;
 
 /** What a running engine does for a store: keeps its index fresh, and its model loaded for hooks to ask. */
 export class Keeper {
@@ -85,7 +87,7 @@ export class Keeper {
   private async embed(): Promise<void> {
     const semantic = (this.semantic = this.closed ? undefined : this.store.semantic());
     if (!semantic) return this.stopServing();
-    await semantic.catchUp({ until: 0 });
+    await semantic.catchUp({ most: EMBEDDED_FIRST });
     await semantic.similar('warm', []);
     await this.serve();
     await semantic.catchUp();
@@ -145,7 +147,7 @@ export class Keeper {
     const reply = async () => {
       const { token, text, projects } = JSON.parse(body) as WarmRequest;
       if (!timingSafeEqual(Buffer.from(token), Buffer.from(this.token))) return socket.destroy();
-      const similar = await this.store.semantic()?.similar(text, projects);
+      const similar = await this.store.semantic()?.similar(text, projects && ['', ...projects]);
       return similar ? socket.end(JSON.stringify([...similar])) : socket.destroy();
     };
     socket

@@ -1,12 +1,10 @@
 import type { Ranked } from '../platform/keyword-index.ts';
 import { DAY, iso } from '../platform/time.ts';
 import type { Catalog } from './catalog.ts';
+import { CANDIDATES, fuse, shortened, type Similarities } from './fusion.ts';
 import type { Hit, Summary } from './learning.ts';
 import { periodIn } from './period.ts';
 import { withContext } from './related.ts';
-
-/** The cosine between a query and each of the notes nearest to it, by path. */
-export type Similarities = Map<string, number>;
 
 export interface RecallOptions {
   limit?: number;
@@ -32,24 +30,11 @@ export interface Ranking extends Omit<Ranked, 'hits'> {
   candidates: Candidate[];
 }
 
-/** A pasted log is searched by its start and its end, where people put the question. */
-const MAX_QUERY_CHARS = 4000;
-/** How many notes each kind of search puts forward. */
-export const CANDIDATES = 100;
-/** Meaning's share of a fused score. */
-const SEMANTIC = 0.6;
 const OWN_PROJECT = 1.05;
 const IN_PERIOD = 1.5;
 const MAX_BOOST = 1.3;
 const FILTERED_CANDIDATES = 5000;
-/** When nothing is near in meaning, the least far must not score as if it were. */
-const MIN_SPREAD = 0.1;
 const HALF_LIFE = 180 * DAY;
-
-export const shortened = (query: string): string =>
-  query.length > MAX_QUERY_CHARS
-    ? `${query.slice(0, MAX_QUERY_CHARS / 2)}\n${query.slice(-MAX_QUERY_CHARS / 2)}`
-    : query;
 
 /** Near 1: how far a note is trusted decides between close matches, and never outweighs relevance. */
 function standing(note: Summary, now: number): number {
@@ -61,21 +46,6 @@ function standing(note: Summary, now: number): number {
     (1 + 0.05 * (1 - 1 / note.proof_count)) *
     (note.tags.includes('speculative') ? 0.9 : 1)
   );
-}
-
-/** Both kinds of score are put on a scale of 0 to 1 and blended, which keeps the margins that rank fusion loses. */
-export function fuse<Key>(keywords: Map<Key, number>, similar = new Map<Key, number>()): Map<Key, number> {
-  const best = [...keywords.values()].reduce((most, score) => Math.max(most, score), 0) || 1;
-  const share = similar.size > 0 ? SEMANTIC : 0;
-  const fused = new Map([...keywords].map(([key, score]) => [key, ((1 - share) * score) / best]));
-  const nearest = Math.max(...similar.values());
-  const floor = similar.size < CANDIDATES ? 0 : Math.min(...similar.values());
-  for (const [key, cosine] of similar)
-    fused.set(
-      key,
-      (fused.get(key) ?? 0) + (share * Math.max(cosine - floor, 0)) / Math.max(nearest - floor, MIN_SPREAD),
-    );
-  return fused;
 }
 
 /** The latest notes of a period, for a query that asks for little but the period. */
@@ -96,7 +66,7 @@ export function rank(
   const depth = only ? FILTERED_CANDIDATES : Math.max(limit, shallow && !similar ? 0 : CANDIDATES);
   const { hits, ...statistics } = catalog.keywords.rank(query, { limit: depth, scopes, hurried: shallow });
   const matches = new Map(hits.map((hit) => [hit.key, hit.matched]));
-  const scores = withContext(catalog, query, fuse(new Map(hits.map((hit) => [hit.key, hit.score])), similar));
+  const scores = withContext(catalog, query, fuse(hits, similar));
   const period = periodIn(query, now);
   for (const path of period ? madeIn(catalog, period, scopes) : []) if (!scores.has(path)) scores.set(path, 0.05);
 

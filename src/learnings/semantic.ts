@@ -1,15 +1,16 @@
-import { WITHDRAWN, type Catalog } from './catalog.ts';
+import { createHash } from 'node:crypto';
+import type { Database } from '../platform/sqlite.ts';
+import type { Env } from '../platform/state.ts';
+import { indexVersion } from './catalog.ts';
 import type { Embed } from './embedder.ts';
-import { readAt } from './files.ts';
-import { meaningOf } from './indexer.ts';
-import type { Model } from './place.ts';
-import { CANDIDATES, shortened, type Similarities } from './recall.ts';
+import { CANDIDATES, shortened, type Similarities } from './fusion.ts';
+import { learningSettings, type Model } from './place.ts';
 
-/** About what a model reads at once. A longer note gets a vector for each piece, and matches by its best. */
+/** About what a model reads at once. A longer text gets a vector for each piece, and matches by its best. */
 const PIECE = /\S[^]{0,999}(?=\s|$)|\S{1,1000}/g;
+const MAX_CHARS = 12_000;
 /** A vector is kept as bytes. No part of one of length 1 comes near a half, in hundreds of dimensions. */
 const SCALE = 254;
-const BATCH = 32;
 
 type Vector = Float32Array | Int8Array;
 
@@ -19,71 +20,95 @@ export function dot(query: Vector, vectors: Vector, offset = 0): number {
   return sum;
 }
 
+/** What a text's vectors are kept by, so that they outlive a renamed file and a rebuilt index. */
+export const meaningHash = (text: string): string =>
+  createHash('sha1').update(text.slice(0, MAX_CHARS)).digest('base64url');
+
+/** Documents that can be searched by meaning. */
+export interface Texts {
+  env: Env;
+  db: Database;
+  /** A table or subquery with each document's `key`, `scope` and `meaning`, the hash of its text. */
+  documents: string;
+  /** A table of `meaning` and `vector`. */
+  vectors: string;
+  /** Leaves the documents of other scopes alone. */
+  scopes?: string[];
+  read(key: string): string | undefined;
+}
+
 export interface CatchUp {
-  /** No new batch starts after this instant. */
-  until?: number;
+  /** How many documents to embed at most. */
+  most?: number;
   progress?: (done: number, total: number) => void;
 }
 
-/** Search by meaning, with one model. Vectors are kept by the hash of their text, so a rebuilt index reuses them. */
+/** A process loads the model once, for learnings, memories and wikis alike. */
+let loaded: { model: Model; embed: Promise<Embed> } | undefined;
+
+export const isSameModel = (one?: Model, other?: Model): boolean =>
+  one?.hash === other?.hash && one?.folder === other?.folder;
+
+/** Nothing while semantic search is off. It follows the settings, which another process may change. */
+export function chosenModel(env: Env): Model | undefined {
+  const { model } = learningSettings(env);
+  if (!model) loaded = undefined;
+  return model;
+}
+
+/** Search by meaning, with one model. */
 export class Semantic {
-  private loading?: Promise<Embed>;
-  private table?: { version: string; rows: { path: string; scope: string; vectors: Int8Array }[] };
-  private readonly passages = new Map<string, Float32Array>();
+  private table?: { version: string; rows: { key: string; scope: string; vectors: Int8Array }[] };
   private stopped = false;
 
   constructor(
-    private readonly catalog: Catalog,
+    private readonly texts: Texts,
     readonly model: Model,
   ) {}
 
-  /** Active notes that have no vector yet. */
-  missing(): { path: string; meaning: string }[] {
-    return this.catalog.db.all(
-      `SELECT path, meaning FROM notes WHERE scope != ?
-       AND NOT EXISTS (SELECT 1 FROM vectors WHERE vectors.meaning = ? || notes.meaning)`,
-      ...[WITHDRAWN, this.model.hash],
-    );
+  /** Documents that have no vector yet. */
+  missing(): { key: string; meaning: string }[] {
+    return this.select('key, d.meaning', 'vector IS NULL');
   }
 
-  /** Embeds the notes that are new or changed. Each batch is kept as it is done. */
-  async catchUp({ until = Infinity, progress }: CatchUp = {}): Promise<void> {
-    const { db, root } = this.catalog;
+  /** Embeds the documents that are new or changed. Each is kept as it is done. */
+  async catchUp({ most = Infinity, progress }: CatchUp = {}): Promise<void> {
+    const { db, vectors } = this.texts;
     const missing = this.missing();
-    for (let at = 0; at < missing.length && (at === 0 || Date.now() < until); at += BATCH) {
-      const rows: [string, Uint8Array][] = [];
-      for (const { path, meaning } of missing.slice(at, at + BATCH)) {
-        if (this.stopped) return;
-        const key = this.model.hash + meaning;
-        if (db.get('SELECT 1 FROM vectors WHERE meaning = ?', key) || !this.catalog.isCurrent(path)) continue;
-        const values: number[] = [];
-        for (const piece of meaningOf(readAt(root, path)).match(PIECE) ?? [''])
-          values.push(...(await this.embed(piece)));
-        const bytes = Int8Array.from(values, (value) => Math.max(-127, Math.min(127, Math.round(value * SCALE))));
-        rows.push([key, new Uint8Array(bytes.buffer)]);
-      }
-      if (this.stopped) return;
-      db.transaction(() => rows.forEach((row) => db.run('INSERT OR REPLACE INTO vectors VALUES (?, ?)', ...row)));
-      progress?.(Math.min(at + BATCH, missing.length), missing.length);
+    let embedded = 0;
+    for (const [at, { key, meaning }] of missing.entries()) {
+      if (this.stopped || embedded >= most) return;
+      progress?.(at, missing.length);
+      const name = this.model.hash + meaning;
+      if (db.get(`SELECT 1 FROM ${vectors} WHERE meaning = ?`, name)) continue;
+      const text = this.texts.read(key);
+      // It has changed since it was indexed, and comes again when it has been indexed again.
+      if (text === undefined || meaningHash(text) !== meaning) continue;
+      const values: number[] = [];
+      for (const piece of text.slice(0, MAX_CHARS).match(PIECE) ?? ['']) values.push(...(await this.embed(piece)));
+      const bytes = Int8Array.from(values, (value) => Math.max(-127, Math.min(127, Math.round(value * SCALE))));
+      if (!this.stopped) db.run(`INSERT OR REPLACE INTO ${vectors} VALUES (?, ?)`, name, new Uint8Array(bytes.buffer));
+      embedded++;
     }
   }
 
-  /** Drops the vectors of other models, and of text that no note has any longer. */
+  /** Drops the vectors of other models, and of text that no document has any longer. */
   prune(): void {
-    this.catalog.db.run('DELETE FROM vectors WHERE meaning NOT IN (SELECT ? || meaning FROM notes)', this.model.hash);
+    const { db, vectors, documents } = this.texts;
+    db.run(`DELETE FROM ${vectors} WHERE meaning NOT IN (SELECT ? || meaning FROM ${documents})`, this.model.hash);
   }
 
-  /** The notes nearest to a text: general ones and these projects', or else all. */
-  async similar(text: string, projects?: string[]): Promise<Similarities> {
+  /** The documents nearest to a text, in these scopes or else in all. */
+  async similar(text: string, scopes?: string[]): Promise<Similarities> {
     const query = await this.embed(shortened(text));
-    const scopes = projects && new Set(['', ...projects]);
+    const wanted = scopes && new Set(scopes);
     const scored: [string, number][] = [];
-    for (const { path, scope, vectors } of this.rows()) {
-      if (scopes && !scopes.has(scope)) continue;
+    for (const { key, scope, vectors } of this.rows()) {
+      if (wanted && !wanted.has(scope)) continue;
       let best = -Infinity;
       for (let offset = 0; offset < vectors.length; offset += query.length)
         best = Math.max(best, dot(query, vectors, offset));
-      scored.push([path, this.calibrated(best / SCALE)]);
+      scored.push([key, (best / SCALE - this.model.zero) / (1 - this.model.zero)]);
     }
     const floor =
       Float64Array.from(scored, ([, cosine]) => cosine)
@@ -92,46 +117,40 @@ export class Semantic {
     return new Map(scored.filter(([, cosine]) => cosine >= Math.max(floor, 0)).slice(0, CANDIDATES * 2));
   }
 
-  /** How near each of some texts that are not notes is to a query. */
-  async compare(query: string, texts: string[]): Promise<number[]> {
-    const asked = await this.embed(shortened(query));
-    if (this.passages.size > 5000) this.passages.clear();
-    const cosines = [];
-    for (const text of texts.map((whole) => whole.slice(0, 1000))) {
-      const vector = this.passages.get(text) ?? (await this.embed(text));
-      this.passages.set(text, vector);
-      cosines.push(this.calibrated(dot(asked, vector)));
-    }
-    return cosines;
-  }
-
   stop(): void {
     this.stopped = true;
   }
 
-  private calibrated(cosine: number): number {
-    return (cosine - this.model.zero) / (1 - this.model.zero);
+  private async embed(text: string): Promise<Float32Array> {
+    const { model, texts } = this;
+    if (!loaded || !isSameModel(loaded.model, model)) {
+      const embed = import('./embedder.ts').then(({ loadEmbedder }) => loadEmbedder(texts.env, model.folder));
+      embed.catch(() => (loaded = undefined));
+      loaded = { model, embed };
+    }
+    return (await loaded.embed)(text);
   }
 
-  private async embed(text: string): Promise<Float32Array> {
-    this.loading ??= import('./embedder.ts').then(({ loadEmbedder }) =>
-      loadEmbedder(this.catalog.env, this.model.folder),
+  /** From the documents, each beside its vector if it has one. */
+  private select<Row>(columns: string, condition: string): Row[] {
+    const { db, documents, vectors, scopes } = this.texts;
+    const within = scopes ? `AND scope IN (${scopes.map(() => '?').join()})` : '';
+    return db.all(
+      `SELECT ${columns} FROM ${documents} d LEFT JOIN ${vectors} v ON v.meaning = ? || d.meaning WHERE ${condition} ${within}`,
+      ...[this.model.hash, ...(scopes ?? [])],
     );
-    this.loading.catch(() => (this.loading = undefined));
-    return (await this.loading)(text);
   }
 
   /** Held in memory until this process or another changes the index. */
   private rows() {
-    const { db } = this.catalog;
-    const version = this.catalog.version();
+    const version = indexVersion(this.texts.db);
     if (this.table?.version !== version) {
-      const rows = db.all<{ path: string; scope: string; vector: Uint8Array }>(
-        'SELECT path, scope, vector FROM notes JOIN vectors ON vectors.meaning = ? || notes.meaning WHERE scope != ?',
-        ...[this.model.hash, WITHDRAWN],
+      const rows = this.select<{ key: string; scope: string; vector: Uint8Array }>(
+        'key, scope, vector',
+        'vector IS NOT NULL',
       );
       const signed = ({ buffer, byteOffset, length }: Uint8Array) => new Int8Array(buffer, byteOffset, length);
-      this.table = { version, rows: rows.map(({ path, scope, vector }) => ({ path, scope, vectors: signed(vector) })) };
+      this.table = { version, rows: rows.map(({ key, scope, vector }) => ({ key, scope, vectors: signed(vector) })) };
     }
     return this.table.rows;
   }

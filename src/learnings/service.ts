@@ -51,11 +51,6 @@ export class Learnings {
     return store;
   }
 
-  /** Orders another collection's keyword hits by meaning too, if semantic search is on. */
-  async rerank<Item extends { text: string; score: number }>(query: string, items: Item[]): Promise<Item[]> {
-    return (await this.store()).rerank(query, items);
-  }
-
   /** The lessons to put before a message, each once in a conversation. A fault here never stops the turn. */
   async preface(text: string, cwd: string, conversation?: string): Promise<string | undefined> {
     const { env, now, bus, index } = this.core;

@@ -10,14 +10,17 @@ import { slug } from '../vault/names.ts';
 import { Catalog, WITHDRAWN } from './catalog.ts';
 import { cleaned, compose, confidenceKeys, contradicts, stemOf, type Draft } from './compose.ts';
 import { readAt, sidecarsOf } from './files.ts';
-import { refresh, refreshInSteps, type Refreshed, type RefreshOptions } from './indexer.ts';
+import type { Similarities } from './fusion.ts';
+import { meaningOf, refresh, refreshInSteps, type Refreshed, type RefreshOptions } from './indexer.ts';
 import { inject, type Injection, type InjectOptions } from './inject.ts';
 import { statusAt, tierOf, type Hit, type Learning } from './learning.ts';
 import { keysOf, parsed } from './parse.ts';
-import { learningSettings } from './place.ts';
 import { namesOf } from './project.ts';
-import { fuse, rank, type RecallOptions, type Similarities } from './recall.ts';
-import { Semantic } from './semantic.ts';
+import { rank, type RecallOptions } from './recall.ts';
+import { chosenModel, isSameModel, Semantic } from './semantic.ts';
+
+/** A note just written is found by meaning at once. A backlog is left to the engine and the commands. */
+const EMBEDDED_PER_SEARCH = 32;
 
 export interface Added extends Learning {
   /** False if the store had this note already. */
@@ -64,12 +67,15 @@ export class LearningStore extends Catalog {
     return change;
   }
 
-  /** Unset while semantic search is off. It follows the settings, which another process may change. */
+  /** Unset while semantic search is off. */
   semantic(): Semantic | undefined {
-    const { model } = learningSettings(this.env);
-    if (model?.hash !== this.meanings?.model.hash || model?.folder !== this.meanings?.model.folder) {
+    const { env, db, root } = this;
+    const model = chosenModel(env);
+    if (!isSameModel(model, this.meanings?.model)) {
+      const documents = `(SELECT path AS key, scope, meaning FROM notes WHERE scope != '${WITHDRAWN}')`;
+      const read = (path: string) => meaningOf(readAt(root, path));
       this.meanings?.stop();
-      this.meanings = model && new Semantic(this, model);
+      this.meanings = model && new Semantic({ env, db, documents, vectors: 'vectors', read }, model);
     }
     return this.meanings;
   }
@@ -85,19 +91,6 @@ export class LearningStore extends Catalog {
     return inject(this, text, { reread: (only) => this.refresh({ only }), similar, ...options });
   }
 
-  /** Orders another collection's keyword hits by their scores fused with meaning, if semantic search is on. */
-  async rerank<Item extends { text: string; score: number }>(query: string, items: Item[]): Promise<Item[]> {
-    const cosines = await this.semantic()
-      ?.compare(
-        query,
-        items.map(({ text }) => text),
-      )
-      .catch(this.onFault);
-    if (!cosines) return items;
-    const scores = fuse(new Map(items.map(({ score }, at) => [at, score])), new Map(cosines.entries()));
-    return items.map((item, at) => ({ ...item, score: scores.get(at) ?? 0 })).sort((a, b) => b.score - a.score);
-  }
-
   override close(): void {
     this.meanings?.stop();
     super.close();
@@ -107,8 +100,8 @@ export class LearningStore extends Catalog {
   private async similar(text: string, projects?: string[]): Promise<Similarities | undefined> {
     const semantic = this.semantic();
     try {
-      await semantic?.catchUp({ until: 0 });
-      return await semantic?.similar(text, projects);
+      await semantic?.catchUp({ most: EMBEDDED_PER_SEARCH });
+      return await semantic?.similar(text, projects && ['', ...projects]);
     } catch (error) {
       return this.onFault(error);
     }

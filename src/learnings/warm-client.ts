@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Catalog } from './catalog.ts';
-import { shortened, type Similarities } from './recall.ts';
+import { shortened, type Similarities } from './fusion.ts';
 
 /** A busy engine must not hold up a prompt. */
 const WAIT_MS = 400;

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
-import { KeywordIndex } from '../platform/keyword-index.ts';
+import { Collection } from '../learnings/collection.ts';
 import type { Database } from '../platform/sqlite.ts';
 import { iso } from '../platform/time.ts';
 import type { Entry } from './archive.ts';
@@ -43,32 +43,34 @@ function holdersOf(store: Store): Holder[] {
   return [...days, { file: store.file(), stamp: hash(working.toString()), read }];
 }
 
-/** Keyword search over all that an agent has remembered. Each search first reads the files that have changed. */
+/** Search over all that an agent has remembered. Each search first reads the files that have changed. */
 export class Recall {
-  private readonly keywords: KeywordIndex<'text'>;
+  private readonly facts: Collection<'text'>;
 
   constructor(private readonly index: Database) {
-    this.keywords = new KeywordIndex(index, 'memory', { text: 1 });
+    this.facts = new Collection(index, 'memory', { text: 1 });
     index.define('memory', [
       `CREATE TABLE memory_files (agent TEXT, file TEXT, stamp TEXT NOT NULL, PRIMARY KEY (agent, file));
        CREATE TABLE memory_facts (key TEXT, agent TEXT, file TEXT, at REAL, text TEXT, source TEXT, run TEXT, PRIMARY KEY (key, file));
        CREATE INDEX memory_facts_by_file ON memory_facts (agent, file)`,
+      // Read again, for search by meaning.
+      'DELETE FROM memory_files; DELETE FROM memory_facts',
     ]);
   }
 
   /** Best first, each fact once, and none that has been forgotten. */
   async search(store: Store, query: string, limit: number): Promise<Recalled[]> {
     await this.sync(store);
-    const { forgotten, working, agent } = store;
+    const { forgotten, working, agent, core } = store;
+    const keys = await this.facts.search(query, {
+      limit: 2 * (limit + forgotten.size),
+      scopes: [agent.name],
+      core,
+      read: (key) => this.latest(key),
+    });
     const found = new Map<string, Recalled>();
-    for (const { key } of this.keywords.search(query, { limit: 2 * (limit + forgotten.size), scopes: [agent.name] })) {
-      const row = this.index.get<{
-        file: string;
-        at: number | null;
-        text: string;
-        source: string | null;
-        run: string | null;
-      }>('SELECT file, at, text, source, run FROM memory_facts WHERE key = ? ORDER BY at DESC, file LIMIT 1', key);
+    for (const key of keys) {
+      const row = this.latest(key);
       const id = idOf(row?.text ?? '');
       const in_working = working.find(id) !== undefined;
       if (!row || found.has(id) || (forgotten.has(id) && !in_working)) continue;
@@ -84,6 +86,14 @@ export class Recall {
       });
     }
     return [...found.values()].slice(0, limit);
+  }
+
+  /** Where a fact was last said. */
+  private latest(key: string) {
+    return this.index.get<{ file: string; at: number | null; text: string; source: string | null; run: string | null }>(
+      'SELECT file, at, text, source, run FROM memory_facts WHERE key = ? ORDER BY at DESC, file LIMIT 1',
+      key,
+    );
   }
 
   private async sync(store: Store): Promise<void> {
@@ -132,7 +142,7 @@ export class Recall {
       }
       index.run('INSERT OR REPLACE INTO memory_files VALUES (?, ?, ?)', agent, file, stamp);
     }
-    this.keywords.remove([...removed].filter((key) => !isHeld(key)));
-    this.keywords.put(added);
+    this.facts.remove([...removed].filter((key) => !isHeld(key)));
+    this.facts.put(added);
   }
 }

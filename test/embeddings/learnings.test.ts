@@ -8,7 +8,7 @@ import { openStore, writeNotes } from '../learnings/support.ts';
 import { flotilla, flotillaJson } from '../support/cli.ts';
 import { agentFiles, startEngine, writeFleet } from '../support/fleet.ts';
 
-test('one command turns on search by meaning, for recall, hooks and other collections', async () => {
+test('one command turns on search by meaning, for recall and hooks', async () => {
   const { world, store, ids } = await openStore({
     cars: { title: 'Automobiles need their tyres inflated before a journey' },
     soup: { title: 'Simmer the broth slowly' },
@@ -17,15 +17,13 @@ test('one command turns on search by meaning, for recall, hooks and other collec
   const query = 'pump up the car tires for a road trip';
   const general = { projects: [] };
   writeFleet(world, agentFiles('clerk'));
-  const { engine, close } = await startEngine(world);
+  const { close } = await startEngine(world);
   expect(await ids(query, general)).toEqual([]);
 
   const on = await flotillaJson(world, ['learnings', 'semantic', 'on'], { env: globalThis.hubEnv });
   expect(on.value).toMatchObject({ semantic: true, model: 'Xenova/all-MiniLM-L6-v2' });
   const found = (await flotillaJson(world, ['recall', query])).value.map(({ id }) => id);
   expect([found[0], found.includes('theirs')]).toEqual(['cars', false]);
-  const texts = ['boil the stock', 'check the wheels'].map((text) => ({ text, score: 1 }));
-  expect((await engine.learnings.rerank(query, texts))[0].text).toBe('check the wheels');
 
   // What a hook does: it has no model, and asks the engine, which embeds new notes by itself.
   const hook = new Catalog(world.env);

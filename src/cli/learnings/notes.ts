@@ -22,7 +22,8 @@ function sayBriefly({ id, title, key_insight, project, confidence }: Summary): v
   say(`  ${id} · ${project ?? 'general'} · ${tierOf(confidence)} confidence\n`, 'dim');
 }
 
-export async function recall({ shell, store, args, options, projects: here }: Session): Promise<void> {
+export async function recall(session: Session): Promise<void> {
+  const { shell, store, args, options, projects: here } = session;
   const query = args.join(' ');
   if (!query.trim()) throw new Fault('usage', 'Give some words to search for.');
   const filter = await filterOf(options);
@@ -39,7 +40,7 @@ export async function recall({ shell, store, args, options, projects: here }: Se
       ? undefined
       : here;
   // The same fault is met again, and told, by the search itself.
-  await embedAll(store).catch(() => undefined);
+  await embedAll(session).catch(() => undefined);
   const hits = await store.recall(query, { limit: options.limit, projects, only });
   const whole = options.full ? hits.map((hit) => ({ ...store.read(hit.file), score: hit.score })) : undefined;
   shell.print(whole ?? hits, () => {

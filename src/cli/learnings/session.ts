@@ -5,7 +5,7 @@ import { LearningStore } from '../../learnings/store.ts';
 import { explain, Fault } from '../../platform/errors.ts';
 import { isDamage } from '../../platform/sqlite.ts';
 import type { Shell } from '../command.ts';
-import { counted, note } from '../output.ts';
+import { note } from '../output.ts';
 
 type Words = 'project' | 'corpus' | 'category' | 'confidence' | 'entity' | 'session' | 'since' | 'until' | 'status';
 type Fields = 'title' | 'insight' | 'body' | 'forgetAfter' | 'entities' | 'model';
@@ -66,14 +66,9 @@ export async function filterOf(
   return set.length > 0 ? (await import('../../learnings/corpus.ts')).checkedFilter(Object.fromEntries(set)) : {};
 }
 
-/** Embeds what is new, saying how far it is if that takes a while. */
-export async function embedAll(store: LearningStore): Promise<void> {
-  let told = Date.now();
-  await store.semantic()?.catchUp({
-    progress(done, total) {
-      if (Date.now() - told < 3000) return;
-      told = Date.now();
-      note(`Embedded ${done} of ${counted(total, 'note')}…`);
-    },
-  });
+/** Embeds what is new. */
+export async function embedAll({ shell, store }: Session): Promise<void> {
+  await shell.progress(async (report) =>
+    store.semantic()?.catchUp({ progress: (done, total) => report('Embedding notes', done, total) }),
+  );
 }

@@ -70,11 +70,12 @@ export async function importAll({ shell, store, args: [file = ''], options }: Se
   });
 }
 
-export async function semanticOn({ shell, store, options }: Session): Promise<void> {
+export async function semanticOn(session: Session): Promise<void> {
+  const { shell, store, options } = session;
   const { prepareModel } = await import('../../learnings/model.ts');
-  const model = await prepareModel(store.env, options.model, note);
+  const model = await shell.progress((report) => prepareModel(store.env, options.model, report));
   saveLearningSettings(store.env, { model });
-  await embedAll(store);
+  await embedAll(session);
   store.semantic()?.prune();
   shell.print({ semantic: true, model: model.name, folder: model.folder }, () => {
     say(`Semantic search is on, with ${model.name}.`);
@@ -114,10 +115,11 @@ function vaultIfAny(shell: Shell): string | null {
   }
 }
 
-export async function reindex({ shell, store }: Session): Promise<void> {
+export async function reindex(session: Session): Promise<void> {
+  const { shell, store } = session;
   const vault = vaultIfAny(shell);
   const learnings = store.rebuild().changed.length;
-  await embedAll(store).catch(store.onFault);
+  await embedAll(session).catch(store.onFault);
   if (vault) await shell.withEngine((engine) => engine.call('reindex'));
   const { problems } = overview(store);
   shell.print({ learnings, vault, problems }, () => {
