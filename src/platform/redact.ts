@@ -55,11 +55,17 @@ async function loadScanner() {
   };
 }
 
+/** Masks these values alone. The longest goes first, so that one which holds another is masked whole. */
+export const redactKnown = (text: string, known: Iterable<string>): string =>
+  [...known]
+    .filter((secret) => secret.length >= MIN_SECRET_CHARS)
+    .sort((a, b) => b.length - a.length)
+    .reduce((masked, secret) => masked.replaceAll(secret, MASK), text);
+
 /** Masks the `known` secrets, and anything that looks like one. Commit hashes and ids are left alone. */
 export async function redact(text: string, known: Iterable<string> = []): Promise<string> {
   if (text.length < MIN_SECRET_CHARS) return text;
-  let masked = text;
-  for (const secret of known) if (secret.length >= MIN_SECRET_CHARS) masked = masked.replaceAll(secret, MASK);
+  const masked = redactKnown(text, known);
   const ranges = await (await (scanner ??= loadScanner()))(masked);
   let kept = '';
   let at = 0;
