@@ -1,8 +1,9 @@
+import { clipped } from '../platform/text.ts';
 import type { Approval } from '../runs/approvals.ts';
 import type { Runtime } from '../runs/index.ts';
 import type { Answer } from '../sdk/index.ts';
 import type { Button, Incoming } from './adapter.ts';
-import { clipped, fenced, literal, without } from './format/compose.ts';
+import { fenced, literal, without } from './format/compose.ts';
 import type { Outbox } from './outbox.ts';
 import type { Route } from './results.ts';
 

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname, extname, join } from 'node:path';
+import { extname, join } from 'node:path';
 import type { ReadableStream } from 'node:stream/web';
+import { imageTypeOf, MAX_IMAGES } from '../chat/attachments.ts';
 import { Fault } from '../platform/errors.ts';
-import { MEGABYTE } from '../platform/files.ts';
+import { MEGABYTE, writeText } from '../platform/files.ts';
 import { MINUTE } from '../platform/time.ts';
 import { slug } from '../vault/names.ts';
 import type { Vault } from '../vault/vault.ts';
@@ -16,7 +16,6 @@ import type { Sender } from './sender.ts';
 const MAX_FILE_MB = 20;
 /** The most that a model takes as an image, counted as base64. A larger one is passed as a file. */
 const MAX_IMAGE_CHARS = 5 * MEGABYTE;
-const IMAGE = /^(\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP)/s;
 
 async function download(sender: Sender, file: Attachment, signal: AbortSignal): Promise<Buffer> {
   const tooLarge = new Failure('refused', `It is over ${MAX_FILE_MB} MB.`);
@@ -40,7 +39,7 @@ export async function fetchAttachments(vault: Vault, sender: Sender, { channel, 
     const bytes = await download(sender, file, AbortSignal.timeout(2 * MINUTE)).catch((error: unknown) => {
       throw new Fault('invalid', `I could not fetch ${file.name}. ${sender.failure(error).message}`);
     });
-    if (IMAGE.test(bytes.toString('latin1', 0, 12)) && (bytes.length * 4) / 3 < MAX_IMAGE_CHARS) {
+    if (imageTypeOf(bytes) && images.length < MAX_IMAGES && (bytes.length * 4) / 3 < MAX_IMAGE_CHARS) {
       images.push({ name: file.name, data: bytes.toString('base64') });
       continue;
     }
@@ -48,8 +47,7 @@ export async function fetchAttachments(vault: Vault, sender: Sender, { channel, 
     const stem = slug(file.name.slice(0, file.name.length - extension.length));
     const hash = createHash('sha256').update(bytes).digest('hex').slice(0, 10);
     const path = join(vault.root, channelFile(vault, channel, 'files', `${stem}-${hash}${extension}`));
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, bytes);
+    writeText(path, bytes);
     paths.push(path);
   }
   return { images, paths };

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Chat } from '../chat/index.ts';
 import type { Target } from '../chat/types.ts';
 import { Fault } from '../platform/errors.ts';
+import { clipped } from '../platform/text.ts';
 import type { Runtime } from '../runs/index.ts';
 import type { Fleet } from '../vault/fleet.ts';
 import { didYouMean } from '../vault/problem.ts';
@@ -10,7 +11,7 @@ import type { Task } from '../vault/schemas/task.ts';
 import { agentsOf } from './access.ts';
 import type { Button } from './adapter.ts';
 import { COMMANDS } from './command-list.ts';
-import { clipped, literal } from './format/compose.ts';
+import { literal } from './format/compose.ts';
 
 export interface Reply {
   markdown: string;

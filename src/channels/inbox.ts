@@ -1,7 +1,7 @@
+import { clipped } from '../platform/text.ts';
 import { DAY, iso } from '../platform/time.ts';
 import type { Core } from '../runs/core.ts';
 import type { Incoming } from './adapter.ts';
-import { clipped } from './format/compose.ts';
 
 /** `ignored` is kept, without its text, so that the message is still ignored when a history is read again. */
 export type InboxState = 'queued' | 'answered' | 'failed' | 'limited' | 'ignored';

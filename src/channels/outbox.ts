@@ -1,8 +1,8 @@
 import { Fault } from '../platform/errors.ts';
+import { clipped } from '../platform/text.ts';
 import { DAY, iso } from '../platform/time.ts';
 import type { Runtime } from '../runs/index.ts';
 import type { Button, Place } from './adapter.ts';
-import { clipped } from './format/compose.ts';
 
 /** `uncertain`: the platform may have taken it, so it is sent again only on request. */
 export type DeliveryStatus = 'pending' | 'sending' | 'sent' | 'failed' | 'uncertain' | 'expired';

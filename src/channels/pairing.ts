@@ -1,11 +1,11 @@
 import { randomInt } from 'node:crypto';
 import { Fault } from '../platform/errors.ts';
+import { clipped } from '../platform/text.ts';
 import { HOUR, iso } from '../platform/time.ts';
 import type { Runtime } from '../runs/index.ts';
 import { applyPlan, planChange } from '../vault/changes.ts';
 import { admits } from './access.ts';
 import type { Incoming } from './adapter.ts';
-import { clipped } from './format/compose.ts';
 import type { Outbox } from './outbox.ts';
 
 interface Row {

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { redact } from '../platform/redact.ts';
+import { clipped } from '../platform/text.ts';
 import type { AgentEvent } from '../sdk/index.ts';
 import { Failure } from './adapter.ts';
-import { clipped, literal } from './format/compose.ts';
+import { literal } from './format/compose.ts';
 import type { Inbox, Queued } from './inbox.ts';
 import type { Link } from './link.ts';
 import type { Outbox } from './outbox.ts';

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { knownSecrets } from '../platform/secrets.ts';
 import type { Env } from '../platform/state.ts';
+import { clipped } from '../platform/text.ts';
 import { Failure, type Adapter, type Outgoing, type Place, type Rate } from './adapter.ts';
-import { clipped, closed, without } from './format/compose.ts';
+import { closed, without } from './format/compose.ts';
 import type { Block } from './format/document.ts';
 import { parseMarkdown } from './format/parse.ts';
 import { split } from './format/split.ts';

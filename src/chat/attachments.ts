@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join, posix, relative } from 'node:path';
 import { explain, Fault } from '../platform/errors.ts';
 import { MEGABYTE, readText } from '../platform/files.ts';
@@ -11,7 +11,7 @@ import type { Outgoing } from './types.ts';
 const MAX_NOTES = 20;
 /** For all of a message's notes together. */
 const MAX_NOTE_BYTES = MEGABYTE / 2;
-const MAX_IMAGES = 10;
+export const MAX_IMAGES = 10;
 const MAX_IMAGE_BYTES = 5 * MEGABYTE;
 
 const SIGNATURES: [Image['mediaType'], RegExp][] = [
@@ -55,8 +55,11 @@ function readNote(vault: Vault, path: string): [file: string, text: string] {
 }
 
 /** The bytes say what it is, whatever it is called. */
+export const imageTypeOf = (bytes: Buffer): Image['mediaType'] | undefined =>
+  SIGNATURES.find(([, start]) => start.test(bytes.toString('hex', 0, 12)))?.[0];
+
 function imageOf(name: string, bytes: Buffer): Image {
-  const mediaType = SIGNATURES.find(([, start]) => start.test(bytes.toString('hex', 0, 12)))?.[0];
+  const mediaType = imageTypeOf(bytes);
   if (!mediaType) throw new Fault('usage', `"${name}" is not a PNG, JPEG, GIF or WebP image.`);
   if (bytes.length > MAX_IMAGE_BYTES)
     throw new Fault('usage', `"${name}" is over ${MAX_IMAGE_BYTES / MEGABYTE} MB. Make it smaller.`);
@@ -82,7 +85,10 @@ export function saveImage(vault: Vault, { name, mediaType, data }: NamedImage, n
       writeFileSync(join(vault.root, file), data, { encoding: 'base64', flag: 'wx' });
       return file;
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+      if ((error as NodeJS.ErrnoException).code === 'EEXIST') continue;
+      // A full disk leaves a part of it.
+      rmSync(join(vault.root, file), { force: true });
+      throw error;
     }
   }
 }

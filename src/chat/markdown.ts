@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { codeBlock } from '../platform/text.ts';
 import { localTime } from '../platform/time.ts';
 import { formatNote } from '../vault/edit.ts';
 import { perMessage, type Transcript } from './format.ts';
@@ -7,33 +8,36 @@ import type { Message, ToolUse } from './types.ts';
 
 const NOTE = '%% A copy of the JSON file beside it, written again after each turn. Edits here are not kept. %%';
 
-/** Fenced so that nothing in it can close the fence. */
-function fenced(text: string, language = ''): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
-}
-
 /** A folded callout. */
 function toolBlock({ name, command, detail, diff, output, status = 'ok' }: ToolUse): string {
   const subject = command ? ` \`${command.replace(/[`\s]+/g, ' ')}\`` : '';
   const lines = [
     `[!${status === 'ok' ? 'example' : 'failure'}]- ${name}${subject}${status === 'ok' ? '' : ` (${status})`}`,
-    detail && detail !== command && fenced(detail, diff ? 'diff' : ''),
-    output && fenced(output),
+    detail && detail !== command && codeBlock(detail.trimEnd(), diff ? 'diff' : ''),
+    output && codeBlock(output.trimEnd()),
   ];
   return lines.filter(Boolean).join('\n').replace(/^/gm, '> ');
 }
 
+const ADDRESS = /https?:|\/\/[\w%-]+[.:/]|&(#|colon|sol)|\\[:/\\]/i;
+/** The first character of an embed, of the end of a link's definition, or of a tag with attributes. */
+const FETCHES = /!(?=\[)|\](?=:)|<(?=style|[a-z][\w-]*[\s/])/gi;
+const SCRIPTS = /(?:```|~~~)[ \t]*(?=dataviewjs)|`(?=\s?\$=)/gi;
+
+/** Opening the note must not fetch an address, or run a script, that a model chose. A zero-width space breaks the markup. */
+const defused = (text: string) =>
+  (ADDRESS.test(text) ? text.replace(FETCHES, '$&\u200b') : text).replace(SCRIPTS, '$&\u200b');
+
 const bodyOf = perMessage(({ content, notice, toolCalls, notes, images, attachments, status, error }) => {
   const attached = notes || images ? (notes ?? []).map((note) => `[[${note}]]`) : (attachments ?? []);
   const parts = [
-    // Opening the note must not fetch an address that a model chose.
-    notice ? `*${content}*` : content.replace(/!(\[[^\]\n]{0,500}\]\(\s*<?https?:)/gi, '$1'),
+    defused(notice ? `*${content}*` : content),
     attached.length > 0 && `Attached: ${attached.join(', ')}`,
     ...(images ?? []).map((image) => `![[${image}]]`),
     ...(toolCalls ?? []).map(toolBlock),
-    status && status !== 'completed' && `*This turn ${status === 'failed' ? '' : 'was '}${status}.* ${error ?? ''}`,
+    status &&
+      status !== 'completed' &&
+      `*This turn ${status === 'failed' ? '' : 'was '}${status}.* ${defused(error ?? '')}`,
   ];
   return parts.map((part) => (part ? `\n${part.trimEnd()}\n` : '')).join('');
 });

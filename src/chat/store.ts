@@ -1,8 +1,7 @@
-import { existsSync, mkdirSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
+import { existsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { explain, Fault } from '../platform/errors.ts';
-import { MEGABYTE, readText } from '../platform/files.ts';
+import { MEGABYTE, readText, writeText } from '../platform/files.ts';
 import { iso } from '../platform/time.ts';
 import type { Core } from '../runs/core.ts';
 import { formatTranscript, parseTranscript, type Transcript } from './format.ts';
@@ -66,7 +65,7 @@ export class Store {
     return this.core.db.transaction(() => {
       const current = this.read(place.file) ?? (place.parent ? this.open(place) : this.blank());
       const next = { ...current, ...change(current) };
-      this.write(place.file, formatTranscript(next));
+      writeText(this.path(place.file), formatTranscript(next));
       return this.remember(place.file, this.stamp(place.file) ?? '', next);
     });
   }
@@ -98,7 +97,7 @@ export class Store {
   /** Writes the readable copy, and those of its threads that have none yet. */
   copy(place: Place): string {
     const transcript = this.open(place);
-    this.write(markdownFile(place.file), formatMarkdown(place, transcript), false);
+    writeText(this.path(markdownFile(place.file)), formatMarkdown(place, transcript));
     const threads = place.parent ? [] : Object.keys(transcript.threads ?? {}).map((id) => threadOf(place, id));
     for (const thread of threads)
       if (this.stamp(thread.file) && !existsSync(this.path(markdownFile(thread.file)))) this.copy(thread);
@@ -150,11 +149,6 @@ export class Store {
     this.cache.set(file, { stamp, transcript });
     for (const old of [...this.cache.keys()].slice(0, -MAX_CACHED)) this.cache.delete(old);
     return transcript;
-  }
-
-  private write(file: string, bytes: Buffer, fsync = true): void {
-    mkdirSync(dirname(this.path(file)), { recursive: true });
-    writeFileAtomic.sync(this.path(file), bytes, { fsync });
   }
 
   private stamp(file: string): string | undefined {

@@ -197,6 +197,21 @@ describe.concurrent.each(TYPES)('%s', (type) => {
     for (const token of platform.tokens) t.expect(written).not.toContain(token);
   });
 
+  test('the densest reply and the longest menus stay within every limit', async (t) => {
+    const names = Array.from({ length: 30 }, (_none, at) => `${at}-${'長い名前'.repeat(17)}`);
+    const files = Object.assign({}, ...names.map((name) => taskFile(name, 'scout')));
+    const kit = await openChannel(t, type, { files });
+    const { platform } = kit;
+    kit.answer = () => `${'**a** [b](https://b.example) `c` '.repeat(55)}The end.`;
+    const [here, there] = [platform.dm(), platform.dm(platform.users.friend)];
+    platform.say(here, 'go');
+    platform.command(there, '/run', there.user);
+    t.expect((await kit.saying('Which task?')).buttons).toHaveLength(25);
+    await platform.command(there, `/run ${'x'.repeat(3000)}`, there.user);
+    await Promise.all([kit.saying('The end.'), kit.saying('There is no task')]);
+    t.expect(platform.in(here).filter(({ plain }) => plain)).toEqual([]);
+  });
+
   test('waits when told to, and sends plain text if the formatting is refused', async (t) => {
     const kit = await openChannel(t, type);
     kit.answer = () => '**Ann <ann@example.com>** uses snake_case';

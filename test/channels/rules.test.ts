@@ -284,6 +284,8 @@ describe.concurrent('one platform', () => {
     const kit = await openChannel(t, 'slack', { prepare: (platform) => (platform.oldScopes = true) });
     await kit.restart();
     t.expect((await kit.status()).detail).toContain('flotilla channels manifest');
+    kit.platform.say(kit.platform.dm(), 'see', { file: { name: 'a.pdf', bytes: Buffer.from('a') } });
+    await kit.saying('The app may not read files.');
   });
 
   test('Slack: a reply in a thread several pages back is caught up on, though another thread is gone', async (t) => {
@@ -302,6 +304,24 @@ describe.concurrent('one platform', () => {
     t.expect(kit.platform.sent).toMatchObject([
       { thread: old.thread, text: t.expect.stringContaining('still there?') },
     ]);
+  });
+
+  test('Slack: replies in a thread that began years ago are caught up on, once and in order', async (t) => {
+    const old = { chat: 'CBUSY' };
+    const prepare = (platform) => {
+      platform.say(old, 'an old topic', { at: Date.now() - 900 * DAY });
+      for (let age = 200; age > 0; age--) platform.say({ chat: 'CBUSY' }, 'chatter', { at: Date.now() - age * DAY });
+    };
+    const kit = await openChannel(t, 'slack', { prepare });
+    await kit.restart(() => {
+      for (const text of ['one', 'two']) kit.platform.say(old, text, { mention: true });
+    });
+    await kit.saying('echo two');
+    await kit.idle();
+    await kit.restart();
+    kit.platform.say(old, 'three');
+    await kit.saying('echo three');
+    t.expect(said(kit)).toEqual(['one', 'two', 'three']);
   });
 
   test('Telegram: an album is one turn, wherever its caption is', async (t) => {

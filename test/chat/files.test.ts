@@ -1,8 +1,10 @@
 import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
+import { marked } from 'marked';
 import { describe, expect, test, vi } from 'vitest';
 import { formatTranscript, parseTranscript } from '../../src/chat/format.ts';
+import { formatMarkdown } from '../../src/chat/markdown.ts';
 import { Pool } from '../../src/chat/pool.ts';
 import { replayOf } from '../../src/chat/replay.ts';
 import { filesIn, useSampleVault } from '../support/cli.ts';
@@ -202,4 +204,24 @@ test('the pool closes the longest idle when it is full, and the rest in time', a
   } finally {
     vi.useRealTimers();
   }
+});
+
+test('the readable copy fetches nothing and runs nothing that a model wrote, and leaves other code as it is', () => {
+  const copyOf = (content) =>
+    formatMarkdown(
+      { agent: 'ada', file: 'a.json' },
+      { messages: [{ id: '1', role: 'assistant', content }] },
+    ).toString();
+  for (const content of [
+    '![a [b] c](https://example.com/x)',
+    '!![a](//example.com/x)',
+    '![a]\n\n[a]: https://example.com/x',
+    '![a](https&#58;//example.com/x)',
+    '<img\nsrc="https://example.com/x">',
+    '<div><iframe/src=//example.com>',
+    '```dataviewjs\nrun()\n```',
+  ])
+    expect(marked.parse(copyOf(content))).not.toMatch(/<(img|iframe)|language-dataviewjs/);
+  const code = '```rust\nlet a: Vec<T> = vec![1]; // one\n```';
+  expect(copyOf(code)).toContain(code);
 });

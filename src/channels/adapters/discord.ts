@@ -3,6 +3,7 @@ import { API, ApplicationCommandOptionType, ButtonStyle, ComponentType, MessageF
 import { GatewayDispatchEvents as Events, InteractionType } from '@discordjs/core';
 import type { APIInteraction, GatewayDispatchPayload, RESTPatchAPIChannelMessageJSONBody } from '@discordjs/core';
 import { DiscordAPIError, HTTPError, REST } from '@discordjs/rest';
+import { clipped } from '../../platform/text.ts';
 import { Failure, httpFailure, inRows, networkFailure, partsOf, REQUEST_TIMEOUT_MS } from '../adapter.ts';
 import type { Adapter, AdapterOptions, Incoming, Listener, Outgoing } from '../adapter.ts';
 import { COMMANDS } from '../command-list.ts';
@@ -92,7 +93,9 @@ export function createAdapter(options: AdapterOptions): Adapter {
     const heard = channel && fromInteraction(roomOf(channel.id, guild_id), interaction);
     if (!heard) return undefined;
     const content =
-      type === InteractionType.MessageComponent ? listener.press(heard) : (listener.command(heard) ?? heard.text);
+      type === InteractionType.MessageComponent
+        ? listener.press(heard)
+        : (listener.command(heard) ?? clipped(heard.text, DISCORD.limit));
     const response = content
       ? api.interactions.reply(id, token, { ...NO_PINGS, content, flags: MessageFlags.Ephemeral })
       : api.interactions.deferMessageUpdate(id, token);

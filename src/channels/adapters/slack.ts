@@ -1,15 +1,15 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { SocketModeClient } from '@slack/socket-mode';
 import { LogLevel, WebAPIHTTPError, WebAPIPlatformError, WebAPIRateLimitedError, WebClient } from '@slack/web-api';
 import type { KnownBlock, Logger } from '@slack/web-api';
-import { DAY, MINUTE } from '../../platform/time.ts';
+import { MINUTE } from '../../platform/time.ts';
 import { deferred } from '../../sdk/deferred.ts';
-import { Failure, httpFailure, inRows, networkFailure, partsOf, REQUEST_TIMEOUT_MS } from '../adapter.ts';
-import type { Adapter, AdapterOptions, Incoming, Listener, Outgoing } from '../adapter.ts';
+import { Failure, httpFailure, networkFailure, partsOf, REQUEST_TIMEOUT_MS } from '../adapter.ts';
+import type { Adapter, AdapterOptions, Listener, Outgoing } from '../adapter.ts';
 import { escapeAngles, plainText } from '../format/document.ts';
 import { SLACK, slackRichText } from '../format/slack.ts';
 import { fromCommand, fromMessage, fromPress, fromStop } from './slack-events.ts';
-import type { Identity, SlackCommand, SlackEvent, SlackMessage, SlackPress } from './slack-events.ts';
+import type { Identity, SlackCommand, SlackEvent, SlackPress } from './slack-events.ts';
+import { History } from './slack-history.ts';
 
 type Envelope = { ack(reply?: object): Promise<void> } & (
   | { type: 'events_api'; body: { event: SlackEvent } }
@@ -25,10 +25,6 @@ const logger: Logger = {
 };
 
 const BAD_TOKEN = /^(invalid_auth|not_authed|account_inactive|token_(revoked|expired)|not_allowed_token_type)$/;
-/** One chat or thread that is gone, or closed to the app, must not cost the messages of the others. */
-const CLOSED = /^((channel|thread)_not_found|not_in_channel|access_denied|missing_scope|not_allowed_token_type)$/;
-/** The history lists only the first message of a thread, so new replies are looked for under messages this much older. */
-const THREAD_AGE_MS = 30 * DAY;
 const FIXES: Record<string, string> = {
   not_in_channel: ' Invite the app to that channel.',
   channel_not_found: ' Check the id, and invite the app to that channel.',
@@ -49,10 +45,6 @@ function failure(error: unknown): Failure {
   if (/^(service_unavailable|request_timeout|rate_?limited)$/.test(code)) return new Failure('later', message);
   if (/^(fatal|internal)_error$/.test(code)) return new Failure('unsure', message);
   return new Failure(/blocks/.test(code) ? 'format' : 'refused', message);
-}
-
-function unlessClosed(error: unknown): void {
-  if (!(error instanceof WebAPIPlatformError && CLOSED.test(error.data.error))) throw error;
 }
 
 function contentOf({ blocks, buttons, plain }: Outgoing) {
@@ -79,43 +71,7 @@ export function createAdapter({ botToken, appToken = '', apiUrl = 'https://slack
     timeout: REQUEST_TIMEOUT_MS,
   };
   const web = new WebClient(botToken, { ...clientOptions, logger });
-
-  /** Slack offers an event for five minutes. After that, only the history has it. */
-  async function missed(me: Identity, since: number, signal: AbortSignal): Promise<Incoming[]> {
-    async function* pages<Item>(method: string, key: string, options: object): AsyncGenerator<Item[]> {
-      for (let cursor: string | undefined; cursor !== '';) {
-        signal.throwIfAborted();
-        try {
-          const page = await web.apiCall(method, { ...options, cursor, limit: 999 });
-          cursor = page.response_metadata?.next_cursor ?? '';
-          yield Reflect.get(page, key) as Item[];
-        } catch (error) {
-          if (!(error instanceof WebAPIRateLimitedError)) throw error;
-          await sleep(error.retryAfter * 1000, undefined, { signal });
-        }
-      }
-    }
-    const isSince = (instant: number, ts = '0') => Number(ts) * 1000 >= instant;
-    const found: Incoming[] = [];
-    const keep = (channel: string, page: SlackMessage[]) =>
-      found.push(...page.flatMap((one) => (isSince(since, one.ts) && fromMessage(me, channel, one)) || []));
-    async function readThread(channel: string, ts?: string) {
-      for await (const page of pages<SlackMessage>('conversations.replies', 'messages', { channel, ts }))
-        keep(channel, page);
-    }
-    async function read(channel: string) {
-      for await (const page of pages<SlackMessage>('conversations.history', 'messages', { channel })) {
-        keep(channel, page);
-        for (const { ts, latest_reply } of page)
-          if (isSince(since, latest_reply)) await readThread(channel, ts).catch(unlessClosed);
-        if (page.some(({ ts }) => !isSince(since - THREAD_AGE_MS, ts))) return;
-      }
-    }
-    const everyChat = { types: 'im,mpim,public_channel,private_channel', exclude_archived: true };
-    for await (const chats of pages<{ id: string }>('users.conversations', 'channels', everyChat))
-      for (const few of inRows(chats, 5)) await Promise.all(few.map(({ id }) => read(id).catch(unlessClosed)));
-    return found;
-  }
+  const history = new History(web);
 
   /** Gives the reply that goes with the acknowledgement. */
   async function take(envelope: Envelope, me: Identity, listener: Listener): Promise<object | undefined> {
@@ -163,8 +119,14 @@ export function createAdapter({ botToken, appToken = '', apiUrl = 'https://slack
           .then((reply) => envelope.ack(reply))
           .catch((error: unknown) => ended.reject(error));
       });
-      const started = socket.start().then(() => listener.connected(`@${name}`, (since) => missed(me, since, signal)));
-      started.catch((error: unknown) => ended.reject(error));
+      socket
+        .start()
+        .then(() => listener.connected(`@${name}`, (since) => history.recent(me, since, signal)))
+        .then(
+          // If this fails, the next connection tries again. It is no reason to end this one.
+          () => history.older((message) => listener.message(message)).catch(nothing),
+          (error: unknown) => ended.reject(error),
+        );
       await ended.promise.finally(() => socket.disconnect());
     },
 
@@ -199,11 +161,19 @@ export function createAdapter({ botToken, appToken = '', apiUrl = 'https://slack
         });
     },
 
-    download({ ref }, signal) {
+    async download({ name, ref }, signal) {
       // A shared file can live anywhere, and the token is for Slack alone.
       if (!ref.startsWith(`${apiUrl}/`) && !ref.startsWith('https://files.slack.com/'))
         throw new Failure('refused', 'It is not stored in Slack.');
-      return fetch(ref, { headers: { authorization: `Bearer ${botToken}` }, signal });
+      const response = await fetch(ref, { headers: { authorization: `Bearer ${botToken}` }, signal });
+      // An app that may not read files is sent to the sign-in page.
+      if (
+        response.redirected &&
+        response.headers.get('content-type')?.startsWith('text/html') &&
+        !/\.html?$/i.test(name)
+      )
+        throw new Failure('refused', `The app may not read files.${FIXES.missing_scope}`);
+      return response;
     },
   };
 }

@@ -1,4 +1,5 @@
 import { MASK } from '../../platform/redact.ts';
+import { codeBlock } from '../../platform/text.ts';
 
 /** Masks these values and nothing else: masking what merely looks like a secret could hide part of a command. */
 export const without = (secrets: string[], text: string): string =>
@@ -13,14 +14,8 @@ export function fenced(text: string): string {
     /(?![\t\n])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu,
     (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`,
   );
-  const longest = (visible.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}\n${visible}\n${fence}`;
+  return codeBlock(visible);
 }
-
-/** At most `max` UTF-16 units, with no half of a character. */
-export const clipped = (text: string, max: number): string =>
-  text.length <= max ? text : `${text.slice(0, max - 1).replace(/[\ud800-\udbff]$/, '')}…`;
 
 /** Text that was cut off inside a code block would take what follows it for code. */
 export const closed = (markdown: string): string =>

@@ -1,8 +1,20 @@
 import type { RichTextBlock, RichTextBlockElement, RichTextLink, RichTextText } from '@slack/web-api';
 import { escapeAngles, plainBlock, spelledOut, textOf, type Block, type Measure, type Span } from './document.ts';
 
+/** Slack refuses blocks whose JSON is past about 13,000 characters. At this rate, a full message leaves room for buttons. */
+const JSON_CHARS_PER_BYTE = 2.3;
+/** What stands around a block's elements. */
+const FRAME_CHARS = 50;
+
 /** `chat.update` takes 4,000 characters of text. Counted in bytes, that holds for every script. */
-export const SLACK: Measure = { limit: 4000, size: (block) => Buffer.byteLength(escapeAngles(plainBlock(block))) };
+export const SLACK: Measure = {
+  limit: 4000,
+  size: (block) =>
+    Math.max(
+      Buffer.byteLength(escapeAngles(plainBlock(block))),
+      Math.ceil((JSON.stringify(block.spans.map(element)).length + FRAME_CHARS) / JSON_CHARS_PER_BYTE),
+    ),
+};
 
 function element(span: Span): RichTextText | RichTextLink {
   const { text, url, ...marks } = span;

@@ -1,14 +1,23 @@
 import { escapeAngles, isWebLink, joined, plainBlock, spelledOut, textOf } from './document.ts';
 import type { Block, Measure, Span } from './document.ts';
 
-/** Telegram counts the text that is left once the tags are read. */
-export const TELEGRAM: Measure = { limit: 4096, size: (block) => plainBlock(block).length };
-
 const TAGS = [
   ['strike', 's'],
   ['italic', 'i'],
   ['bold', 'b'],
 ] as const;
+
+const LIMIT = 4096;
+/** Telegram drops any more without a word, and with them the addresses of links. */
+const MAX_ENTITIES = 100;
+
+const entitiesIn = (block: Block) => telegramHtml([block]).split('</').length - 1;
+
+/** Telegram counts the text that is left once the tags are read. */
+export const TELEGRAM: Measure = {
+  limit: LIMIT,
+  size: (block) => Math.max(plainBlock(block).length, Math.ceil((entitiesIn(block) * LIMIT) / MAX_ENTITIES)),
+};
 
 function span(part: Span): string {
   // Code can neither hold another entity nor be inside one.

@@ -13,7 +13,10 @@ export function channelsCommands(shell: Shell): void {
       shell.withEngine(async (engine) => {
         const all = await engine.call('channels.status');
         shell.print(all, () => {
-          if (all.length === 0) return say('There are no channels. Add one on the Channels page of `flotilla serve`.');
+          if (all.length === 0)
+            return say(
+              'There are no channels. Add one on the Channels page of `flotilla serve`, or with `flotilla new channel`.',
+            );
           table(all, {
             name: (row) => row.name,
             type: (row) => row.type,

@@ -1,5 +1,5 @@
 import { WebSocketServer } from 'ws';
-import { PlatformServer, Refusal } from './server.ts';
+import { lengths, PlatformServer, Refusal, repeats } from './server.ts';
 
 const error = (status, code, message) => new Refusal(status, { code, message });
 const INVALID = error(400, 50035, 'Invalid Form Body');
@@ -138,13 +138,19 @@ export class DiscordServer extends PlatformServer {
 
   #content({ content = '', components = [], allowed_mentions, flags, nonce = '' }) {
     const buttons = components.flatMap((row) => row.components);
-    const broken =
-      content.length > 2000 ||
-      nonce.length > 25 ||
-      components.length > 5 ||
-      components.some((row) => row.components.length > 5) ||
-      buttons.some(({ label, custom_id }) => label.length > 80 || custom_id.length > 100);
-    if (broken) this.violate('A limit of the message.', INVALID);
+    this.enforce(
+      {
+        content: [content.length, 0, 2000],
+        nonce: [nonce.length, 0, 25],
+        rows: [components.length, 0, 5],
+        'buttons in a row': [lengths(components, (row) => row.components), 1, 5],
+        label: [lengths(buttons, ({ label }) => label), 1, 80],
+        custom_id: [lengths(buttons, ({ custom_id }) => custom_id), 1, 100],
+        'repeated custom_ids': [repeats(buttons.map(({ custom_id }) => custom_id)), 0, 0],
+        style: [buttons.map(({ style }) => style), 1, 4],
+      },
+      INVALID,
+    );
     if (!content.trim()) this.violate('Empty.', error(400, 50006, 'Cannot send an empty message'));
     return {
       ...{ text: readMarkdown(content), raw: content, plain: !content.includes('*') },
@@ -188,6 +194,7 @@ export class DiscordServer extends PlatformServer {
     const [first, second] = path.match(/\d+/g) ?? [];
     const route = `${method} ${path.replace(/\d+/g, 'ID')}`;
     if (route === 'POST /interactions/ID/interaction/callback') {
+      if (body.data) this.#content(body.data);
       this.#answers.get(first)(body.data?.content);
       return { status: 204, headers: { 'content-type': 'text/plain' } };
     }
@@ -200,9 +207,20 @@ export class DiscordServer extends PlatformServer {
         const session_start_limit = { total: 1000, remaining: 999, reset_after: 60_000, max_concurrency: 1 };
         return { body: { url: this.url.replace('http', 'ws'), shards: 1, session_start_limit } };
       }
-      case 'PUT /applications/ID/commands':
+      case 'PUT /applications/ID/commands': {
+        const named = body.flatMap((command) => [command, ...command.options]);
+        this.enforce(
+          {
+            commands: [body.length, 0, 100],
+            options: [lengths(body, ({ options }) => options), 0, 25],
+            name: [lengths(named, ({ name }) => /^[-_a-z\d]+$/.exec(name)?.[0]), 1, 32],
+            description: [lengths(named, ({ description }) => description), 1, 100],
+          },
+          INVALID,
+        );
         this.menu = body.map(({ name }) => name);
         return { body };
+      }
       case 'POST /users/@me/channels':
         return { body: this.#described(this.#chats.get(this.dm(body.recipient_id).chat)) };
       case 'GET /users/@me/guilds':
@@ -212,8 +230,9 @@ export class DiscordServer extends PlatformServer {
       case 'GET /guilds/ID/threads/active':
         return { body: { threads: ofType(11) } };
       case 'GET /channels/ID/messages': {
+        this.enforce({ limit: [Number(query.get('limit')), 1, 100] }, INVALID);
         const later = this.#chats.get(first).messages.filter(({ id }) => BigInt(id) > BigInt(query.get('after')));
-        return { body: later.slice(0, Math.min(Number(query.get('limit')), 100)).reverse() };
+        return { body: later.slice(0, Number(query.get('limit'))).reverse() };
       }
       case 'POST /channels/ID/typing':
         this.signs.push(first);

@@ -9,6 +9,9 @@ export class Refusal {
   }
 }
 
+export const lengths = (items, read) => items.map((item) => read(item)?.length ?? 0);
+export const repeats = (values) => values.length - new Set(values).size;
+
 /**
  * What the three loopback platforms share. Each is written from its API reference, and offers a test the same things:
  *
@@ -88,6 +91,14 @@ export class PlatformServer {
   violate(rule, refusal) {
     this.violations.push(rule);
     throw refusal;
+  }
+
+  /** `limits` maps each field's name to its size, and the least and the most that the platform takes. */
+  enforce(limits, refusal) {
+    for (const [field, [sizes, least, most]] of Object.entries(limits))
+      for (const size of [sizes].flat())
+        if (!(size >= least && size <= most))
+          this.violate(`${field}: ${size} is not from ${least} to ${most}.`, refusal);
   }
 
   /** A steady rate with short bursts, which is how Slack and Telegram describe theirs. Neither gives the burst's size. */

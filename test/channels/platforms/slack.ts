@@ -1,5 +1,5 @@
 import { WebSocketServer } from 'ws';
-import { PlatformServer, Refusal } from './server.ts';
+import { lengths, PlatformServer, Refusal, repeats } from './server.ts';
 
 const error = (code) => new Refusal(200, { ok: false, error: code });
 const LIMIT = new Refusal(429, { ok: false, error: 'ratelimited' }, { 'retry-after': '1' });
@@ -64,8 +64,8 @@ export class SlackServer extends PlatformServer {
     return new Promise((resolve) => this.#acks.set(envelope_id, resolve));
   }
 
-  #store(chat, fields) {
-    this.#lastTs = Math.max(this.#lastTs + 1, Date.now() * 1000);
+  #store(chat, fields, at = Date.now()) {
+    this.#lastTs = Math.max(this.#lastTs + 1, at * 1000);
     const ts = String(this.#lastTs).replace(/\d{6}$/, '.$&');
     const messages = this.#history.get(chat) ?? [];
     const parent = messages.find((message) => message.ts === fields.thread_ts);
@@ -76,7 +76,7 @@ export class SlackServer extends PlatformServer {
   }
 
   /** The first message in a place begins its thread, and later ones go there. */
-  say(place, text, { user = place.user ?? this.users.owner, mention, replyTo, file, bot } = {}) {
+  say(place, text, { user = place.user ?? this.users.owner, mention, replyTo, file, bot, at } = {}) {
     if (replyTo) place.thread = replyTo.thread ?? replyTo.id;
     const fields = { user, text: (mention ? `<@${BOT}> ` : '') + escaped(text), thread_ts: place.thread };
     if (bot) fields.bot_id = 'BOTHER';
@@ -89,7 +89,7 @@ export class SlackServer extends PlatformServer {
         files: [{ name: file.name, size: file.bytes.length, url_private_download }],
       });
     }
-    const message = this.#store(place.chat, fields);
+    const message = this.#store(place.chat, fields, at);
     if (!place.flat) place.thread ??= message.ts;
     const emit = (type, extra) => this.#emit('events_api', { event: { ...message, type, channel: place.chat } }, extra);
     emit('message');
@@ -135,12 +135,25 @@ export class SlackServer extends PlatformServer {
     let visible = text.replaceAll('&lt;', '<').replaceAll('&gt;', '>').replaceAll('&amp;', '&');
     try {
       if (blocks.length > 0) visible = readRichText(blocks[0]);
-      if (blocks.length > 50 || buttons.length > 25 || buttons.some((button) => button.text.text.length > 75))
-        throw new Error('Too many blocks or buttons, or too long a label');
-      if (new Set(buttons.map((button) => button.action_id)).size < buttons.length) throw new Error('A repeated id');
     } catch ({ message }) {
       this.violate(message, error('invalid_blocks'));
     }
+    // Slack does not publish this one. Its users meet it at about 13,200.
+    this.enforce({ 'blocks, as JSON': [json.length, 0, 13_000] }, error('msg_blocks_too_long'));
+    const links = blocks[0]?.elements.flatMap((part) => part.elements).filter(({ type }) => type === 'link') ?? [];
+    this.enforce(
+      {
+        blocks: [blocks.length, 0, 50],
+        buttons: [buttons.length, blocks.length > 1 ? 1 : 0, 25],
+        label: [lengths(buttons, (button) => button.text.text), 1, 75],
+        value: [lengths(buttons, (button) => button.value), 1, 2000],
+        action_id: [lengths(buttons, (button) => button.action_id), 1, 255],
+        'repeated action_ids': [repeats(buttons.map((button) => button.action_id)), 0, 0],
+        'unknown styles': [buttons.filter(({ style = 'primary' }) => !/^(primary|danger)$/.test(style)).length, 0, 0],
+        url: [lengths(links, (link) => link.url), 1, 3000],
+      },
+      error('invalid_blocks'),
+    );
     return {
       ...{ text: visible, raw: json, plain: blocks.length === 0, buttons: buttons.map((button) => button.text.text) },
       ...(buttons.length > 0 && { offered: buttons }),
@@ -149,7 +162,8 @@ export class SlackServer extends PlatformServer {
     };
   }
 
-  #page(key, items, { cursor = 0 }) {
+  #page(key, items, { cursor = 0, limit = 100 }) {
+    this.enforce({ limit: [Number(limit), 1, 999] }, error('invalid_limit'));
     const end = Number(cursor) + PAGE;
     const next_cursor = end < items.length ? String(end) : '';
     return { [key]: items.slice(Number(cursor), end), response_metadata: { next_cursor } };
@@ -157,8 +171,10 @@ export class SlackServer extends PlatformServer {
 
   handle(call) {
     const method = call.path.replace('/api/', '');
+    if (call.path === '/signin') return { headers: { 'content-type': 'text/html' }, body: 'Sign in' };
     const token = this.tokens[method === 'apps.connections.open' ? 1 : 0];
     if (call.auth !== `Bearer ${token}` || this.revoked) throw error('invalid_auth');
+    if (this.files.has(call.path) && this.oldScopes) return { status: 302, headers: { location: '/signin' } };
     if (this.files.has(call.path)) return { body: this.files.get(call.path) };
     return { body: { ok: true, ...this.methods[method](call.body, call) } };
   }
@@ -166,7 +182,7 @@ export class SlackServer extends PlatformServer {
   methods = {
     'auth.test': () => ({ team_id: 'T1', user_id: BOT, user: 'fleet' }),
     'apps.connections.open': () => ({ url: this.url.replace('http', 'ws') }),
-    'chat.postEphemeral': ({ text }) => this.tell(text),
+    'chat.postEphemeral': (body) => this.tell(this.#content(body).text),
     'agents.sessions.setStatus': ({ channel_id, status }) => {
       if (!/^(active|processing|suspended|closed)$/.test(status)) this.violate('Status.', error('invalid_arguments'));
       if (status === 'processing') this.signs.push(channel_id);

@@ -1,8 +1,9 @@
-import { PlatformServer, Refusal } from './server.ts';
+import { lengths, PlatformServer, Refusal } from './server.ts';
 
 const error = (code, description, parameters) =>
   new Refusal(code, { ok: false, error_code: code, description, parameters });
 const LIMIT = error(429, 'Too Many Requests: retry after 1', { retry_after: 1 });
+const BAD_REQUEST = error(400, 'Bad Request');
 const BOT = { id: 700, is_bot: true, first_name: 'Fleet', username: 'fleet_bot' };
 const ENTITIES = { lt: '<', gt: '>', amp: '&', quot: '"' };
 
@@ -101,8 +102,20 @@ export class TelegramServer extends PlatformServer {
     if (!visible.trim()) this.violate('Empty.', error(400, 'Bad Request: message text is empty'));
     if (visible.length > 4096) this.violate('Too long.', error(400, 'Bad Request: message is too long'));
     const buttons = reply_markup?.inline_keyboard.flat() ?? [];
-    if (buttons.some((button) => Buffer.byteLength(button.callback_data) > 64))
-      this.violate('Button data.', error(400, 'Bad Request: BUTTON_DATA_INVALID'));
+    const html = parse_mode ? text : '';
+    // Only the size of `callback_data` is published. The rest is what the users of its libraries report.
+    this.enforce(
+      {
+        callback_data: [lengths(buttons, (button) => Buffer.from(button.callback_data)), 1, 64],
+        label: [lengths(buttons, (button) => button.text.trim()), 1, Infinity],
+        buttons: [buttons.length, 0, 100],
+        'buttons in a row': [lengths(reply_markup?.inline_keyboard ?? [], (row) => row), 1, 8],
+        reply_markup: [Buffer.byteLength(JSON.stringify(reply_markup ?? {})), 0, 10_000],
+        entities: [html.split('</').length - 1, 0, 100],
+        'addresses of links': [(html.match(/(?<=href=")[^"]*/g) ?? []).join('').length, 0, 9500],
+      },
+      BAD_REQUEST,
+    );
     return {
       ...{ text: visible, raw: text, plain: !parse_mode, buttons: buttons.map((button) => button.text) },
       ...(buttons.length > 0 && { offered: buttons }),
@@ -128,10 +141,32 @@ export class TelegramServer extends PlatformServer {
     return BOT;
   }
 
-  getFile = ({ file_id }) => ({ file_id, file_path: file_id });
-  setMyCommands = ({ commands }) => void (this.menu = commands.map(({ command }) => command));
-  sendChatAction = ({ chat_id }) => void this.signs.push(String(chat_id));
-  answerCallbackQuery = ({ callback_query_id, text }) => this.#presses.get(callback_query_id)(text);
+  getFile({ file_id }) {
+    this.enforce({ 'file size': [this.files.get(file_id).length, 0, 20 * 2 ** 20] }, BAD_REQUEST);
+    return { file_id, file_path: file_id };
+  }
+
+  setMyCommands({ commands }) {
+    this.enforce(
+      {
+        commands: [commands.length, 0, 100],
+        command: [lengths(commands, ({ command }) => /^[a-z\d_]+$/.exec(command)?.[0]), 1, 32],
+        description: [lengths(commands, ({ description }) => description), 1, 256],
+      },
+      BAD_REQUEST,
+    );
+    this.menu = commands.map(({ command }) => command);
+  }
+
+  sendChatAction({ chat_id, action }) {
+    if (action !== 'typing') this.violate('An unknown action.', BAD_REQUEST);
+    this.signs.push(String(chat_id));
+  }
+
+  answerCallbackQuery({ callback_query_id, text }) {
+    this.enforce({ text: [text?.length ?? 0, 0, 200] }, BAD_REQUEST);
+    this.#presses.get(callback_query_id)(text);
+  }
 
   async getUpdates({ offset = 0, timeout = 0 }, { response }) {
     if (this.webhook) throw error(409, "Conflict: can't use getUpdates method while webhook is active");
