@@ -1,4 +1,14 @@
-import { appendFileSync, closeSync, fstatSync, fsyncSync, mkdirSync, openSync, readFileSync, readSync } from 'node:fs';
+import {
+  appendFileSync,
+  closeSync,
+  fstatSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readSync,
+  truncateSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isMissing } from '../platform/errors.ts';
 import { listFolder } from '../platform/files.ts';
@@ -69,12 +79,16 @@ export function appendEntries(path: string, entries: Entry[]): void {
   if (entries.length === 0) return;
   mkdirSync(dirname(path), { recursive: true });
   const file = openSync(path, 'a+');
+  const { size } = fstatSync(file);
   try {
-    const { size } = fstatSync(file);
     const end = Buffer.from('\n');
     if (size > 0) readSync(file, end, 0, 1, size - 1);
     appendFileSync(file, (end.toString() === '\n' ? '' : '\n') + entries.map(formatEntry).join(''));
     fsyncSync(file);
+  } catch (error) {
+    // A full disk takes a part of the line, and half a fact can say the opposite of the whole.
+    truncateSync(path, size);
+    throw Object.assign(error as Error, { path });
   } finally {
     closeSync(file);
   }
@@ -88,7 +102,7 @@ export class Archive {
 
   /** Oldest first. The copies that a sync conflict leaves hold facts too. */
   files(): string[] {
-    const names = listFolder(this.folder).map((entry) => entry.name);
+    const names = listFolder(this.folder).flatMap((entry) => (entry.isDirectory() ? [] : entry.name));
     return names.filter((name) => /^\d{4}-\d\d-\d\d.*\.md$/i.test(name)).sort();
   }
 

@@ -20,7 +20,7 @@ const tokensIn = (text: string) => Math.ceil(Buffer.byteLength(text) / BYTES_PER
 function promptLines({ fact, lines }: Block): string {
   const dated = fact && !fact.pinned && fact.date ? ` (${fact.date})` : '';
   const text = (fact ? [`- ${fact.text}${dated}`, ...lines.slice(1)] : lines).join('\n');
-  return text.replace(/<!--[^]*?-->/g, '').trimEnd();
+  return text.replace(/<!--(?:(?!<!--)[^])*?-->/g, '').trimEnd();
 }
 
 const promptHeading = ({ heading }: Part) => (heading ? heading.replace(/^#+/, '###') + '\n' : '');

@@ -67,7 +67,11 @@ export function createMemory(runtime: Runtime) {
 
     /** Queues a reflection, unless there is nothing to reflect on. */
     async reflect(agent: Agent, force = false): Promise<{ run_id?: string; skipped?: string }> {
-      if (!agent.memory) throw new Fault('refused', `${agent.name} keeps no memory. Set "memory: true" in its config.`);
+      if (!agent.memory)
+        throw new Fault(
+          'refused',
+          `${agent.name} keeps no memory. Turn it on with \`flotilla set agent ${agent.name} memory=true\`.`,
+        );
       const skipped = nothingNew(agent);
       if (skipped && !(force && memories.open(agent).working.facts.length > 0)) return { skipped };
       return { run_id: await runtime.startRun({ ...requestFor(agent), trigger: 'manual' }) };

@@ -9,6 +9,9 @@ const UNFINISHED_OPENER = /^\[remember(?::[\w: ,-]{0,40})?$/i;
 /** A closer, or another opener, which shows that the first was only a mention. */
 const NEXT_MARK = /\[(\/?)remember(?::[\w: ,-]{0,40})?\]/i;
 
+/** In one message. Each costs a look at all before it, so those of a model that is looping stay text. */
+const MAX_OPENERS = 200;
+
 function tagOf(text: string, suffix: string): Tag {
   const words = suffix.toLowerCase().split(/[: ,]+/);
   const pin = words.some((word) => word.startsWith('pin'));
@@ -26,6 +29,8 @@ export class TagReader {
   /** White space that waits for what follows it, so that a hidden tag leaves no hole. */
   private space = '';
   private spaceBeforeTag?: string;
+  private openers = 0;
+  private awaitingCloser = false;
 
   /** Gives the text that can be shown now. */
   push(piece: string, last = false): string {
@@ -46,10 +51,14 @@ export class TagReader {
       const next = held.indexOf('[', 1);
       return this.show(next < 0 ? held.length : next);
     }
-    if (endsInQuotation(this.shown + this.gap())) return this.show(opener.length);
+    if (!this.awaitingCloser) {
+      const isText = ++this.openers > MAX_OPENERS || endsInQuotation(this.shown + this.gap());
+      if (isText) return this.show(opener.length);
+    }
     const rest = held.slice(opener.length, MAX_FACT_CHARS);
     const mark = NEXT_MARK.exec(rest);
-    if (!mark && !last && held.length < MAX_FACT_CHARS) return false;
+    this.awaitingCloser = !mark && !last && held.length < MAX_FACT_CHARS;
+    if (this.awaitingCloser) return false;
     if (!mark?.[1]) return this.show(opener.length);
     const text = rest.slice(0, mark.index).trim();
     if (text) this.tags.push(tagOf(text, suffix));

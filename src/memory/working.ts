@@ -29,7 +29,8 @@ export interface Part {
 
 const HEADING = /^#{1,6}\s+[*_]*(.*)/;
 const BULLET = /^[-*+•]\s+(\[ ?pin ?\]\s*)?(\S.*)$/is;
-const COMMENT = /<!--\s*(?:src:\s*([^<>]*?))?\s*(\d{4}-\d\d-\d\d)?\s*-->$/i;
+const COMMENT = /<!--([^<>]*)-->$/;
+const ORIGIN = /^(?:src:(.*?))?(\d{4}-\d\d-\d\d)?$/is;
 
 const isBlank = (block: Block | undefined) => block?.lines[0]?.trim() === '';
 
@@ -37,9 +38,10 @@ function readFact(line: string, section: Section): FactBlock | undefined {
   const [, pin, rest] = BULLET.exec(line.trimEnd()) ?? [];
   if (rest === undefined) return undefined;
   const comment = COMMENT.exec(rest);
-  const text = rest.slice(0, comment?.index).trim();
+  const origin = comment && ORIGIN.exec(comment[1]?.trim() ?? '');
+  const text = rest.slice(0, origin ? comment.index : undefined).trim();
   const pinned = pin !== undefined || section === 'preferences';
-  const fact = { text, section, pinned, source: comment?.[1] || undefined, date: comment?.[2] };
+  const fact = { text, section, pinned, source: origin?.[1]?.trim() || undefined, date: origin?.[2] };
   return text ? { lines: [line], id: idOf(text), fact } : undefined;
 }
 

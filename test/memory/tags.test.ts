@@ -90,3 +90,8 @@ test('ordinary text is not held back', () => {
     ' now',
   ]);
 });
+
+test('of a flood of tags the first 200 count, and the rest stay text', () => {
+  const { text, tags } = readTags(`${TAG} `.repeat(20_000));
+  expect([tags.length, text.split(TAG).length - 1]).toEqual([200, 19_800]);
+});

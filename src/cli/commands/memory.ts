@@ -12,6 +12,12 @@ const caller =
   <N extends Name>(name: N, input: Input<N>, show: (answer: Output<N>) => void) =>
     shell.withEngine(async (engine) => shell.print(await engine.call(name, input), show));
 
+const noteOff = (agent: string) =>
+  note(
+    `Its memory is off, so it is shown none of this. Turn it on with \`flotilla set agent ${agent} memory=true\`.`,
+    'yellow',
+  );
+
 function showMemory(memory: Output<'memory.get'>): void {
   for (const section of SECTIONS) {
     const facts = memory.facts.filter((fact) => fact.section === section);
@@ -31,7 +37,7 @@ function showMemory(memory: Output<'memory.get'>): void {
   if (memory.notes.length > 0) say('NOTES', 'bold');
   for (const text of memory.notes) say(text);
   if (memory.facts.length + memory.notes.length === 0) say(`${memory.agent} remembers nothing yet.`);
-  if (!memory.enabled) note('Its memory is off. Set "memory: true" in its config.', 'yellow');
+  if (!memory.enabled) noteOff(memory.agent);
   for (const { message } of memory.problems) note(message, 'yellow');
   note(
     `${memory.tokens} of ${memory.budget} tokens · ${counted(memory.unreflected, 'new fact')} to reflect on · ${memory.file}`,
@@ -60,7 +66,7 @@ function proposalCommands(shell: Shell, memory: Command): void {
   proposals
     .command('list', { isDefault: true })
     .description('show those that are waiting')
-    .option('--agent <name>', "only this agent's")
+    .option('--agent <agent>', "only this agent's")
     .option('--all', 'accepted and rejected ones too')
     .action(({ agent, all }: { agent?: string; all?: boolean }) =>
       call('proposals.list', { agent, status: all ? undefined : 'pending' }, (rows) => {
@@ -143,9 +149,14 @@ export function memoryCommands(shell: Shell): void {
     .option('--pin', 'always show it to the agent')
     .addOption(sectionOption())
     .action((agent: string, words: string[], { pin, section }: { pin?: boolean; section?: Section }) =>
-      call('memory.add', { agent, text: words.join(' '), pinned: pin, section }, ({ id, outcome }) =>
-        say(`${outcome === 'known' ? 'Known already' : 'Remembered'}: ${id}`),
-      ),
+      shell.withEngine(async (engine) => {
+        const added = await engine.call('memory.add', { agent, text: words.join(' '), pinned: pin, section });
+        const memory = await engine.call('memory.get', { agent });
+        shell.print(added, ({ id, outcome }) => {
+          say(`${outcome === 'known' ? 'Known already' : 'Remembered'}: ${id}`);
+          if (!memory.enabled) noteOff(memory.agent);
+        });
+      }),
     );
   memory
     .command('edit <agent> <id> [fact...]')
