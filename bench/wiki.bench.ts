@@ -1,8 +1,11 @@
 // Method: two generated wikis, of 1,000 and 10,000 topics. Pages are of one length: a summary, six claims drawn from a
 // skewed vocabulary, three links, and a source shared with 19 others. One in 50 has a broken link. Lint and search are
 // timed on each in turn, both as the built command and inside a running engine, where Node's start-up cannot flatter
-// the ratio. Growing no faster than the wiki means a ratio of at most 10. The search index is built in the warm-up.
+// the ratio. Growing no faster than the wiki means a ratio of at most 10. The search index is built in the warm-up,
+// and one page is changed before each lint in the engine.
 // The prompt is the pages and question that a scripted model receives from the real Claude Code CLI.
+import { appendFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { localClient } from '../src/api/local.ts';
 import { createEngine } from '../src/engine/engine.ts';
 import { BIN } from '../test/support/cli.ts';
@@ -50,7 +53,10 @@ async function wikiOf(count) {
     runProgram(process.execPath, [BIN, 'wiki', ...args], { cwd: world.work, env: world.env });
   return {
     world,
-    lint: () => call('wiki.lint', { keeper }),
+    lint() {
+      appendFileSync(join(world.work, `_topics/${word(0)}-${word(0)}.md`), '\n');
+      return call('wiki.lint', { keeper });
+    },
     search: () => call('wiki.search', { keeper, text: QUESTION }),
     // It finds the broken links, and so exits with 1.
     lintCommand: () =>

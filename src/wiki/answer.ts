@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { clipped } from '../platform/text.ts';
 import { localTime } from '../platform/time.ts';
 import { editNote, formatNote } from '../vault/edit.ts';
 import { writeIndex } from './contents.ts';
@@ -7,7 +8,7 @@ import { linkTo } from './links.ts';
 import { addToLog } from './log.ts';
 import { withBlock } from './markdown.ts';
 import { claimLine, DERIVED, type Page } from './page.ts';
-import { clipped, inert, nameKey, plural } from './text.ts';
+import { inert, nameKey, plural } from './text.ts';
 import { additionTo, addTo } from './topics.ts';
 import type { Wiki } from './wiki.ts';
 

@@ -1,3 +1,4 @@
+import { clipped } from '../platform/text.ts';
 import { indexEntries, isIndexed } from './contents.ts';
 import { duplicatesAmong } from './duplicates.ts';
 import { finding, type Finding } from './findings.ts';
@@ -8,7 +9,7 @@ import { disputeIn, evidenceOf, type Claim, type Page } from './page.ts';
 import { whyDue } from './refresh.ts';
 import { errorNoteOf, MAX_FAILURES, quarantined } from './sources.ts';
 import { stateOf, type State } from './state.ts';
-import { clipped, dayIn, daysBetween, unlinked } from './text.ts';
+import { dayIn, daysBetween, unlinked } from './text.ts';
 import { Topics } from './topics.ts';
 import type { Wiki } from './wiki.ts';
 
@@ -30,15 +31,42 @@ interface Survey {
   age: (date: unknown) => number | undefined;
 }
 
+/** Where a page's links lead. */
+interface Destinations {
+  files: string[];
+  /** The targets that lead nowhere. */
+  broken: string[];
+  /** What its evidence cites. */
+  sources: string[];
+}
+
+const resolved = new WeakMap<Resolver, WeakMap<Page, Destinations>>();
+
+/** Worked out again only when the page or the vault's list of files has changed. */
+function destinationsOf(page: Page, resolver: Resolver): Destinations {
+  const known = resolved.get(resolver) ?? new WeakMap<Page, Destinations>();
+  resolved.set(resolver, known);
+  let found = known.get(page);
+  if (found) return found;
+  known.set(page, (found = { files: [], broken: [], sources: [] }));
+  const cited = new Set(evidenceOf(page).map(({ source }) => source));
+  for (const target of page.links) {
+    const file = resolver.resolve(target, page.file);
+    (file ? found.files : found.broken).push(file ?? target);
+    if (cited.has(target)) found.sources.push(file ?? target);
+  }
+  return found;
+}
+
 function* brokenLinks({ pages, resolver }: Survey) {
-  for (const { file, links } of pages)
-    for (const target of links)
-      if (!resolver.resolve(target, file))
-        yield finding('broken-link', file, target, `Its link to "${target}" leads to no file.`);
+  for (const page of pages)
+    for (const target of destinationsOf(page, resolver).broken)
+      yield finding('broken-link', page.file, target, `Its link to "${target}" leads to no file.`);
 }
 
 function* orphans({ pages, linked }: Survey) {
-  const reached = new Set([...linked.values()].flatMap((others) => [...others]));
+  const reached = new Set<Page>();
+  for (const others of linked.values()) for (const other of others) reached.add(other);
   for (const page of pages) {
     const exempt = page.kind === 'redirect' || (page.kind === 'synthesis' && linked.get(page)?.size);
     if (!reached.has(page) && !exempt) yield finding('orphan', page.file, '', 'No other page of the wiki links to it.');
@@ -46,8 +74,9 @@ function* orphans({ pages, linked }: Survey) {
 }
 
 function* unlinkedMentions({ wiki, pages, topics, linked }: Survey) {
-  const names = new Topics(wiki, topics);
+  let names;
   for (const page of pages.filter(({ kind }) => kind === 'summary')) {
+    names ??= new Topics(wiki, topics);
     const files = new Set([...(linked.get(page) ?? [])].map(({ file }) => file));
     for (const { file, name } of names.mentionedIn(page.text.slice(bodyStart(page.text))))
       if (!files.has(file))
@@ -126,10 +155,7 @@ const staleSummaries = ({ wiki, topics }: Survey) =>
   });
 
 function duplicates({ wiki, topics, resolver }: Survey) {
-  const sourcesOf = (page: Page) =>
-    [...new Set(evidenceOf(page).map(({ source }) => source))].flatMap((source) =>
-      source ? [resolver.resolve(source, page.file) ?? source] : [],
-    );
+  const sourcesOf = (page: Page) => destinationsOf(page, resolver).sources;
   return duplicatesAmong(topics, sourcesOf, wiki.config.dedup_similarity_threshold).map(([a, b]) =>
     finding('duplicate', a.file, b.file, `${a.name} and ${b.name} have similar names and share a source.`, {
       other: b.file,
@@ -163,15 +189,17 @@ const ALL = [
 ];
 
 /** All that is wrong with the wiki and has not been dismissed, the most pressing first. It writes nothing. */
-export async function check(wiki: Wiki): Promise<Finding[]> {
-  const [pages, resolver, state, today] = [await wiki.readPages(), wiki.resolver(), stateOf(wiki), wiki.today];
+export async function check(wiki: Wiki, pages: Page[]): Promise<Finding[]> {
+  const [resolver, state, today] = [wiki.resolver(), stateOf(wiki), wiki.today];
   const byFile = new Map(pages.map((page) => [page.file, page]));
-  const linksOf = (page: Page) =>
-    new Set(
-      page.links
-        .flatMap((target) => byFile.get(resolver.resolve(target, page.file) ?? '') ?? [])
-        .filter((other) => other !== page),
-    );
+  const linksOf = (page: Page) => {
+    const others = new Set<Page>();
+    for (const file of destinationsOf(page, resolver).files) {
+      const other = byFile.get(file);
+      if (other && other !== page) others.add(other);
+    }
+    return others;
+  };
   const survey: Survey = {
     ...{ wiki, state, resolver, pages },
     topics: pages.filter(({ kind }) => kind === 'topic'),

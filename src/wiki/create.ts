@@ -3,7 +3,7 @@ import { Fault } from '../platform/errors.ts';
 import { localDay } from '../platform/time.ts';
 import type { Runtime } from '../runs/index.ts';
 import { prompt } from '../runs/prompts.ts';
-import { applyPlan, planChange, removeItem } from '../vault/changes.ts';
+import { applyPlan, planChange } from '../vault/changes.ts';
 import { slug } from '../vault/names.ts';
 import { wikiKeeperSchema } from '../vault/schemas/agent.ts';
 import { writeIndex } from './contents.ts';
@@ -40,6 +40,9 @@ export function createKeeper(core: Runtime, { scope: typed, watch, exclude, sinc
   if (vault.fleet.entries.task.has(task))
     throw new Fault('conflict', `The task ${task} exists already. Remove it first.`);
 
+  const agents = vault.fleet.all('agent');
+  // A fleet that is all on Codex may have no Claude Code.
+  adapter ??= agents.length > 0 && agents.every((agent) => agent.adapter === 'codex') ? 'codex' : undefined;
   const subject = scope ? `the ${scope} folder` : 'this vault';
   const plan = planChange(vault, {
     kind: 'agent',
@@ -77,10 +80,4 @@ export function createKeeper(core: Runtime, { scope: typed, watch, exclude, sinc
   };
   applyPlan(vault, planChange(vault, { kind: 'task', name: task, create: true, fields, body: 'Lint the wiki.' }));
   return wiki;
-}
-
-/** Moves a keeper and its lint task to the trash. The wiki stays. */
-export function removeKeeper({ vault }: Runtime, name: string): void {
-  if (vault.fleet.entries.task.has(lintTaskOf(name))) removeItem(vault, 'task', lintTaskOf(name));
-  removeItem(vault, 'agent', name);
 }

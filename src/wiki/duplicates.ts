@@ -6,6 +6,8 @@ import type { Page } from './page.ts';
 const NEIGHBOURS = 40;
 
 const slugOf = (page: Page) => stemOf(page.file).toLowerCase();
+const forwards = (slug: string) => slug;
+const backwards = (slug: string) => [...slug].reverse().join('');
 
 function areAlike(a: string, b: string, threshold: number): boolean {
   const allowed = (1 - threshold) * Math.max(a.length, b.length) + 1e-9;
@@ -21,21 +23,24 @@ export function duplicatesAmong(
   sourcesOf: (page: Page) => string[],
   threshold: number,
 ): [Page, Page][] {
-  const groups = new Map<string, { page: Page; slug: string; reversed: string }[]>();
+  const groups = new Map<string, { page: Page; slug: string }[]>();
   for (const page of topics) {
-    const slug = slugOf(page);
-    const entry = { page, slug, reversed: [...slug].reverse().join('') };
-    for (const key of new Set(sourcesOf(page).map((source) => `${page.type} ${source}`))) {
-      if (groups.has(key)) groups.get(key)?.push(entry);
-      else groups.set(key, [entry]);
+    const entry = { page, slug: slugOf(page) };
+    for (const source of sourcesOf(page)) {
+      const key = `${page.type} ${source}`;
+      const group = groups.get(key);
+      if (!group) groups.set(key, [entry]);
+      else if (group.at(-1) !== entry) group.push(entry);
     }
   }
   const pairs = new Map<string, [Page, Page]>();
   for (const group of groups.values()) {
-    for (const order of group.length > NEIGHBOURS ? (['slug', 'reversed'] as const) : (['slug'] as const)) {
-      group.sort((a, b) => (a[order] < b[order] ? -1 : 1));
-      group.forEach((a, at) => {
-        for (const b of group.slice(at + 1, at + 1 + NEIGHBOURS)) {
+    for (const spelled of group.length > NEIGHBOURS ? [forwards, backwards] : [forwards]) {
+      const sorted = group
+        .map(({ page, slug }) => ({ page, slug, key: spelled(slug) }))
+        .sort((a, b) => (a.key < b.key ? -1 : 1));
+      sorted.forEach((a, at) => {
+        for (const b of sorted.slice(at + 1, at + 1 + NEIGHBOURS)) {
           if (!areAlike(a.slug, b.slug, threshold)) continue;
           const pair: [Page, Page] = a.page.file < b.page.file ? [a.page, b.page] : [b.page, a.page];
           pairs.set(`${pair[0].file}\n${pair[1].file}`, pair);

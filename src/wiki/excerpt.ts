@@ -1,5 +1,6 @@
+import { clipped } from '../platform/text.ts';
 import { evidenceOf, proseOf, type Claim, type Page } from './page.ts';
-import { clipped, dayIn, unlinked, wordsOf } from './text.ts';
+import { dayIn, unlinked, wordsOf } from './text.ts';
 
 const MAX_CLAIM_CHARS = 500;
 

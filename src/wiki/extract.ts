@@ -1,10 +1,33 @@
+import { execFile, type ExecFileException } from 'node:child_process';
 import { extname } from 'node:path';
+import { promisify } from 'node:util';
 import { Fault } from '../platform/errors.ts';
+import { MEGABYTE } from '../platform/files.ts';
+import { packageFile } from '../platform/package.ts';
+import { clipped } from '../platform/text.ts';
 
 /** Far more than a keeper reads in a night, and few enough to hold in memory. */
 export const MAX_SOURCE_MEGABYTES = 100;
+/** Some 2,000 printed pages, which take a month of nights at the default budget. */
+const MAX_TEXT_CHARS = 5_000_000;
+/** What turning one document into text may take. */
+const LIMITS = { seconds: 120, megabytes: 1500 };
+const MAX_REASON_CHARS = 300;
 
-function decode(bytes: Buffer): string {
+/** A pasted picture has no words, and would cost more than the whole note. */
+const EMBEDDED = /data:[\w/+.-]+;base64,[\w+/=]+|\0/g;
+const TEXT = /^\.(md|markdown|mdx|txt|text|rst|org|adoc|csv|tsv|vtt|srt)$/i;
+const FORMATS = ['html', 'htm', 'pdf', 'docx', 'eml'] as const;
+export type Format = (typeof FORMATS)[number];
+
+const formatOf = (file: string) => FORMATS.find((format) => extname(file).toLowerCase() === `.${format}`);
+export const isPlainText = (file: string): boolean => TEXT.test(extname(file));
+export const isReadable = (file: string): boolean => isPlainText(file) || formatOf(file) !== undefined;
+
+const tooLong = () =>
+  new Fault('invalid', `It holds over ${MAX_TEXT_CHARS / 1e6} million characters of text. Split it.`);
+
+export function decode(bytes: Buffer): string {
   // Notepad's "Unicode" is UTF-16, and says so in its first two bytes.
   const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8';
   try {
@@ -14,64 +37,41 @@ function decode(bytes: Buffer): string {
   }
 }
 
-async function fromHtml(html: string): Promise<string> {
-  const { convert } = await import('html-to-text');
-  return convert(html, {
-    wordwrap: false,
-    limits: { maxInputLength: Infinity },
-    selectors: [
-      { selector: 'a', options: { ignoreHref: true } },
-      { selector: 'table', format: 'dataTable', options: { uppercaseHeaderCells: false, maxColumnWidth: 10_000 } },
-      ...['img', 'nav', 'noscript'].map((selector) => ({ selector, format: 'skip' })),
-      ...[1, 2, 3, 4, 5, 6].map((level) => ({ selector: `h${level}`, options: { uppercase: false } })),
-    ],
+/** In a process of its own, so that an archive that inflates or a PDF that never ends cannot harm the engine. */
+async function convert(format: Format, bytes: Buffer, signal: AbortSignal, { seconds, megabytes }: typeof LIMITS) {
+  const program = [packageFile('dist', 'converter.cjs'), format, String(megabytes * MEGABYTE), String(seconds * 1000)];
+  const running = promisify(execFile)(process.execPath, program, {
+    env: {},
+    signal,
+    maxBuffer: 4 * MAX_TEXT_CHARS,
+    windowsHide: true,
   });
-}
-
-async function fromPdf(bytes: Buffer): Promise<string> {
-  const { extractText, getDocumentProxy } = await import('unpdf');
-  // PDF.js warns on stdout, which belongs to the command.
-  const document = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0 });
+  // If it ends before it has read everything, its exit says why.
+  running.child.stdin?.on('error', () => undefined).end(bytes);
   try {
-    return (await extractText(document)).text.join('\n\n');
-  } finally {
-    await document.loadingTask.destroy();
+    return (await running).stdout;
+  } catch (error) {
+    const { code, signal: killed, stderr = '' } = error as ExecFileException;
+    if (code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') throw tooLong();
+    // It was stopped or could not start, which is no fault of the file.
+    if (typeof code === 'string') throw error;
+    const reason =
+      stderr && !killed
+        ? `It cannot be read as ${format}: ${clipped(stderr.trim(), MAX_REASON_CHARS)}`
+        : `Reading it takes over ${seconds} seconds or ${megabytes} MB of memory. Split it, or export it as text.`;
+    throw new Fault('invalid', reason);
   }
 }
 
-async function fromDocx(buffer: Buffer): Promise<string> {
-  const { default: mammoth } = await import('mammoth');
-  const convertImage = mammoth.images.imgElement(() => Promise.resolve({ src: '' }));
-  return fromHtml((await mammoth.convertToHtml({ buffer }, { convertImage })).value);
-}
-
-async function fromEmail(bytes: Buffer): Promise<string> {
-  const { default: PostalMime } = await import('postal-mime');
-  const { from, date, subject, text, html = '' } = await PostalMime.parse(bytes);
-  const head = [`From: ${from?.name ?? ''} ${from?.address ?? ''}`, `Date: ${date ?? ''}`, `Subject: ${subject ?? ''}`];
-  return `${head.join('\n')}\n\n${text ?? (await fromHtml(html))}`;
-}
-
-/** A pasted picture has no words, and would cost more than the whole note. */
-const EMBEDDED = /data:[\w/+.-]+;base64,[\w+/=]+|\0/g;
-const TEXT = /^\.(md|markdown|mdx|txt|text|rst|org|adoc|csv|tsv|vtt|srt)$/i;
-const READERS = new Map<string, (bytes: Buffer) => Promise<string>>([
-  ['.html', (bytes) => fromHtml(decode(bytes))],
-  ['.htm', (bytes) => fromHtml(decode(bytes))],
-  ['.pdf', fromPdf],
-  ['.docx', fromDocx],
-  ['.eml', fromEmail],
-]);
-
-export const isPlainText = (file: string): boolean => TEXT.test(extname(file));
-export const isReadable = (file: string): boolean => isPlainText(file) || READERS.has(extname(file).toLowerCase());
-
-/** The words of a source. Each library is loaded when its first file is met. */
-export async function extractText(file: string, bytes: Buffer): Promise<string> {
-  const reader = READERS.get(extname(file).toLowerCase());
+/** The words of a source. A `Fault` says what is wrong with the file. */
+export async function extractText(file: string, bytes: Buffer, signal: AbortSignal, limits = LIMITS): Promise<string> {
+  const format = formatOf(file);
   if (!isReadable(file))
     throw new Fault('invalid', 'This kind of file cannot be read. Use markdown, text, HTML, PDF, docx or eml.');
-  return (reader ? await reader(bytes) : decode(bytes)).replace(/\r\n?/g, '\n').replace(EMBEDDED, '').trim();
+  const whole = format ? await convert(format, bytes, signal, limits) : decode(bytes);
+  const text = whole.replace(/\r\n?/g, '\n').replace(EMBEDDED, '').trim();
+  if (text.length > MAX_TEXT_CHARS) throw tooLong();
+  return text;
 }
 
 /** Cuts a text into parts of at most `maxChars`, between paragraphs where it can. */

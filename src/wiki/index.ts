@@ -6,9 +6,10 @@ import type { Extension } from '../runs/context.ts';
 import type { Runtime } from '../runs/index.ts';
 import { prompt } from '../runs/prompts.ts';
 import type { Run, RunBody } from '../runs/run.ts';
+import { lookUp } from '../vault/names.ts';
 import { formatProblem, type Problem } from '../vault/problem.ts';
 import type { Agent } from '../vault/schemas/agent.ts';
-import { errorsOf, isKeeper, keepersOf, placesOf, type Keeper } from './places.ts';
+import { errorsOf, isKeeper, keepersOf, placesOf, tidyPath, type Keeper } from './places.ts';
 import { jobOf } from './requests.ts';
 import type { Delegate } from './tools.ts';
 import type { Wiki } from './wiki.ts';
@@ -30,10 +31,24 @@ export class Wikis {
     return keepersOf(this.core.vault);
   }
 
+  /** By its name, or by the folder that it keeps. */
   keeper(name: string): Keeper {
-    const agent = this.core.vault.fleet.get('agent', name);
-    if (isKeeper(agent)) return agent;
-    throw new Fault('usage', `${agent.name} keeps no wiki. \`flotilla wiki list\` shows the keepers.`);
+    const { fleet } = this.core.vault;
+    const keepers = this.keepers();
+    const folder = tidyPath(name).normalize().toLowerCase();
+    const found =
+      [fleet.find('agent', name)].find(isKeeper) ??
+      keepers.find(({ wiki_keeper }) => placesOf(wiki_keeper).scope.normalize().toLowerCase() === folder);
+    if (found) return found;
+    // For an agent whose files have an error, this throws the error.
+    if (lookUp(fleet.entries.agent, name))
+      throw new Fault(
+        'usage',
+        `${fleet.get('agent', name).name} keeps no wiki. \`flotilla wiki list\` shows the keepers.`,
+      );
+    const known = keepers.map((keeper) => keeper.name).join(', ');
+    const hint = known ? `The keepers are: ${known}.` : 'Make one with `flotilla wiki create`.';
+    throw new Fault('not_found', `There is no wiki keeper "${name}". ${hint}`);
   }
 
   /** A keeper's wiki, unless its paths are unsafe. They are checked each time, since links on disk can change. */

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { explain } from '../platform/errors.ts';
+import { explain, Fault } from '../platform/errors.ts';
 import { iso, localTime } from '../platform/time.ts';
 import type { Run } from '../runs/run.ts';
 import { AgentError } from '../sdk/index.ts';
@@ -10,6 +10,7 @@ import { Journal } from './journal.ts';
 import { linkTo } from './links.ts';
 import { addToLog, listed } from './log.ts';
 import { isBadRequest, Model, OverBudget } from './model.ts';
+import { paced } from './pace.ts';
 import { emptyPlan, planFiling, type Plan } from './plan.ts';
 import { lineHashes, readSource, type Reader } from './reading.ts';
 import { errorNoteOf, failureKey, inboxFiles, load, MAX_FAILURES, watchedFiles, type Source } from './sources.ts';
@@ -42,7 +43,7 @@ function versionOf(wiki: Wiki, source: string): string | undefined {
 }
 
 /** What is to be read. A source that has failed, or has used up a budget, lets the others go first. */
-function waiting(wiki: Wiki, journal: Journal): Source[] {
+async function waiting(wiki: Wiki, journal: Journal): Promise<Source[]> {
   const [state, halfRead] = [stateOf(wiki), journal.halfRead()];
   const isSlow = ({ file: source }: Source) =>
     halfRead.has(source) || Object.hasOwn(state.failures, failureKey(wiki, source));
@@ -52,23 +53,22 @@ function waiting(wiki: Wiki, journal: Journal): Source[] {
     const givenUp = failure && failure.count >= MAX_FAILURES && failure.version === version;
     return state.hashes[source] !== version && !givenUp;
   };
+  const watched = await paced(watchedFiles(wiki, state), (source) => (isNew(source) ? [source] : []));
   return [
     ...inboxFiles(wiki).map((source) => ({ file: source, origin: 'inbox' as const })),
-    ...watchedFiles(wiki, state)
-      .filter(isNew)
-      .map((source) => ({ file: source, origin: 'watched' as const })),
+    ...watched.map((source) => ({ file: source, origin: 'watched' as const })),
   ].sort((a, b) => Number(isSlow(a)) - Number(isSlow(b)));
 }
 
 /** Nothing, if the source has gone. */
-async function planFor(reader: Reader, source: Source): Promise<Plan | undefined> {
+async function planFor(reader: Reader, source: Source, signal: AbortSignal): Promise<Plan | undefined> {
   const { wiki, journal } = reader;
   let loaded, text;
   try {
     loaded = load(wiki, source.file);
-    text = loaded && (await extractText(source.file, loaded.bytes));
+    text = loaded && (await extractText(source.file, loaded.bytes, signal));
   } catch (error) {
-    throw new Unreadable(explain(error));
+    throw loaded && !(error instanceof Fault) ? error : new Unreadable(explain(error));
   }
   if (!loaded || text === undefined) return undefined;
   if (!text && source.origin === 'inbox')
@@ -83,6 +83,8 @@ async function planFor(reader: Reader, source: Source): Promise<Plan | undefined
   // Deleting the state file is how one has the watched folders read afresh.
   if (source.origin === 'watched' && !Object.hasOwn(hashes, source.file)) journal.forgetLines(source.file);
   const readings = await readSource(reader, source, text);
+  // Claims must not cite a file that was taken back meanwhile. If it was renamed, its readings serve the next ingest.
+  if (!wiki.exists(source.file)) return undefined;
   return readings.length > 0
     ? planFiling(wiki, { ...source, hash }, text, readings)
     : emptyPlan(wiki, { ...source, hash });
@@ -116,15 +118,15 @@ export async function ingest(wiki: Wiki, run: Run): Promise<IngestReport> {
   const journal = new Journal(wiki);
   const model = new Model(wiki, run, 'ingest', wiki.config.max_tokens_per_ingest);
   const plans = [resume(wiki, journal) ?? []].flat();
-  const sources = waiting(wiki, journal);
-  journal.keepOnly(sources.map((source) => source.file));
+  const sources = await waiting(wiki, journal);
   const failed: IngestReport['failed'] = [];
   let remaining: Source[] = [];
 
   for (const [at, source] of sources.entries()) {
     run.signal.throwIfAborted();
+    model.place = { done: at, total: sources.length };
     try {
-      const plan = await planFor({ wiki, model, journal }, source);
+      const plan = await planFor({ wiki, model, journal }, source, run.signal);
       if (plan) file(wiki, journal, plan);
       if (plan) plans.push(plan);
     } catch (error) {
@@ -142,6 +144,7 @@ export async function ingest(wiki: Wiki, run: Run): Promise<IngestReport> {
     }
   }
 
+  journal.keepOnly(sources.map((source) => source.file));
   const additions = plans.flatMap((plan) => plan.additions);
   const created = plans.flatMap((plan) => plan.created);
   return {

@@ -19,9 +19,10 @@ export class Journal {
     ]);
   }
 
-  reading(source: string, part: string): Reading | undefined {
-    const sql = 'SELECT reading FROM wiki_readings WHERE wiki = ? AND source = ? AND part = ?';
-    const row = this.db.get<{ reading: string }>(sql, this.key, source, part);
+  /** Under whatever name, since a source may be renamed while it is half read. */
+  reading(part: string): Reading | undefined {
+    const sql = 'SELECT reading FROM wiki_readings WHERE wiki = ? AND part = ?';
+    const row = this.db.get<{ reading: string }>(sql, this.key, part);
     return row && (JSON.parse(row.reading) as Reading);
   }
 

@@ -27,6 +27,7 @@ function inferredType({ kind, file, data }: Page): string | undefined {
 
 /** Gives a page the type that its place or date implies, and a topic its tracking keys. */
 function mendFrontmatter(wiki: Wiki, page: Page): Finding[] {
+  if (page.type && 'summary_refreshed' in page.data && 'claims_at_refresh' in page.data) return [];
   const type = page.type ? undefined : inferredType(page);
   // A note that the user keeps among the pages, with no type and no claims, is left as it is.
   const tracked = page.kind === 'topic' && (page.type || type || page.claims.length > 0);
@@ -58,9 +59,10 @@ function dropVanished(wiki: Wiki): Finding[] {
 
 /** Checks the wiki, mends the little that has only one right answer, and reports to the log and the review queue. */
 export async function lint(wiki: Wiki): Promise<Finding[]> {
-  const mend = (file: string) => wiki.pages([file]).flatMap((page) => mendFrontmatter(wiki, page));
-  const mended = [...(await paced(wiki.pageFiles(), mend)), ...dropVanished(wiki)];
-  const findings = [...(await recheck(wiki)).filter(({ recent }) => !recent), ...mended];
+  const pages = await wiki.readPages();
+  const mended = [...(await paced(pages, (page) => mendFrontmatter(wiki, page))), ...dropVanished(wiki)];
+  const found = await recheck(wiki, mended.length === 0 ? pages : undefined);
+  const findings = [...found.filter(({ recent }) => !recent), ...mended];
   const lines = (wanted: (one: Finding) => unknown) => {
     const chosen = findings.filter(wanted);
     const more = chosen.length > MAX_LOGGED ? [`And ${chosen.length - MAX_LOGGED} more.`] : [];

@@ -35,11 +35,14 @@ export type BlockName = 'wiki-keeper' | 'wiki-keeper:summary';
 export const block = (name: BlockName, lines: string): string =>
   `<!-- ${name}:begin -->\n${lines && `${lines}\n`}<!-- ${name}:end -->`;
 
+const MARKER = /<!--\s*(wiki-keeper(?::summary)?):(begin|end)\s*-->/gi;
+
 /** What lies between a pair of markers. A marker that has lost its partner encloses nothing. */
 export function findBlock(text: string, name: BlockName): Span | undefined {
   let from;
-  for (const marker of withoutCode(text).matchAll(new RegExp(`<!--\\s*${name}:(begin|end)\\s*-->`, 'gi'))) {
-    if (marker[1]?.toLowerCase() === 'begin') from = marker.index + marker[0].length;
+  for (const marker of withoutCode(text).matchAll(MARKER)) {
+    if (marker[1]?.toLowerCase() !== name) continue;
+    if (marker[2]?.toLowerCase() === 'begin') from = marker.index + marker[0].length;
     else if (from !== undefined) return { from, to: marker.index };
   }
   return undefined;
@@ -82,15 +85,23 @@ export function sectionsIn(text: string, titles: RegExp): Section[] {
     from: start + match.index,
     headingEnd: start + match.index + match[0].length,
     level: match[1]?.length ?? 0,
-    title: (match[2] ?? '').trim().replace(/[\s:#]+$/, ''),
+    title: (match[2] ?? '').trim().replace(/(?<![\s:#])[\s:#]+$/, ''),
   }));
   return marks.flatMap(({ from, headingEnd, level, title }, at) => {
     if (!titles.test(title)) return [];
-    const to = marks.slice(at + 1).find((next) => next.level <= level || titles.test(next.title))?.from ?? text.length;
+    let next;
+    while ((next = marks[++at]) && next.level > level && !titles.test(next.title));
+    const to = next?.from ?? text.length;
     const bullets = [...masked.slice(from, to).matchAll(BULLET)].map((match) => {
-      const span = { from: from + match.index, to: from + match.index + match[0].length };
-      const line = text.slice(span.from + 1, span.to).replace(/\s+/g, ' ');
-      return { ...span, text: line.trim() };
+      const [begin, end] = [from + match.index, from + match.index + match[0].length];
+      return {
+        from: begin,
+        to: end,
+        text: text
+          .slice(begin + 1, end)
+          .trim()
+          .replace(/\s{2,}|[^\S ]/g, ' '),
+      };
     });
     return [{ title, from, to, headingEnd, bullets }];
   });

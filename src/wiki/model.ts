@@ -7,8 +7,8 @@ import type { Wiki } from './wiki.ts';
 
 declare module '../platform/bus.ts' {
   interface Events {
-    /** A keeper is about to call its model. */
-    'wiki.progress': { run_id: string; keeper: string; message: string };
+    /** A keeper is about to call its model. `done` and `total` count sources or pages. */
+    'wiki.progress': { run_id: string; keeper: string; message: string; done?: number; total?: number };
   }
 }
 
@@ -37,6 +37,8 @@ export const isBadRequest = (error: unknown): boolean =>
 
 /** The keeper's model, with no tools, for one job under one token budget. */
 export class Model {
+  /** How far the job has got, for whoever watches. */
+  place?: { done: number; total: number };
   private spent = 0;
   /** What the last call cost beyond its text: the CLI's own prompt, and the answer. */
   private overhead?: number;
@@ -63,7 +65,8 @@ export class Model {
     const needed = own + (this.overhead ?? (systemPrompt + JSON.stringify(outputSchema)).length / CHARS_PER_TOKEN);
     if (this.spent + needed > this.budget)
       throw this.spent > 0 ? new OverBudget() : new BudgetTooSmall(this.job, this.budget, needed);
-    core.bus.emit({ type: 'wiki.progress', run_id: this.run.log.run_id, keeper: keeper.name, message: doing });
+    const { run_id } = this.run.log;
+    core.bus.emit({ type: 'wiki.progress', run_id, keeper: keeper.name, message: doing, ...this.place });
     const before = this.run.log.tokens_used ?? 0;
     try {
       const { output } = await this.run.turn(text, { systemPrompt, builtinTools: false, outputSchema });

@@ -1,5 +1,5 @@
 /** All that can be done to a wiki. It is loaded on first use, so other commands do not pay for it. */
-export { createKeeper, removeKeeper } from './create.ts';
+export { createKeeper } from './create.ts';
 export { doJob } from './jobs.ts';
 export { lint } from './lint.ts';
 export { merge } from './merge.ts';

@@ -50,13 +50,13 @@ export interface Page {
 }
 
 const CLAIM =
-  /^\**(\d{4}-\d\d-\d\d)?\**:?\s*(?:\[(\w+)\](?!\())?:?\s*(?:from (\[\[.+?\]\]|\[.*?\]\(\S+?\))\s*[:—–-]?)?\s*(.*)$/i;
+  /^\**(\d{4}-\d\d-\d\d)?\**:?\s*(?:\[(\w+)\](?!\())?:?\s*(?:from (\[\[.+?\]\]|\[[^\]]*\]\(\S+?\))\s*[:—–-]?)?\s*(.*)$/i;
 
 export function claimOf(bullet: Bullet): Claim {
   const [, date, tag, link, statement = ''] = CLAIM.exec(bullet.text) ?? [];
   const source = linksIn(link ?? statement)[0]?.target;
   const derived = tag?.toLowerCase() === DERIVED || (link !== undefined && /(^|\/)syntheses\//i.test(source ?? ''));
-  return { ...bullet, date: dayIn(date), source, statement, derived };
+  return { from: bullet.from, to: bullet.to, text: bullet.text, date: dayIn(date), source, statement, derived };
 }
 
 export const claimLine = (claim: { date: string; tag: string; text: string }, sourceLink: string): string =>

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { clipped } from '../platform/text.ts';
 import { iso, localDay, localTime } from '../platform/time.ts';
 import { formatNote } from '../vault/edit.ts';
 import { linkTo } from './links.ts';
@@ -7,7 +8,7 @@ import { DERIVED, parsePage } from './page.ts';
 import { lineHashes, type Reading } from './reading.ts';
 import { modifiedAt, type Source } from './sources.ts';
 import type { Held } from './state.ts';
-import { clipped, dayIn, inert, plural, sha1 } from './text.ts';
+import { dayIn, inert, plural, sha1 } from './text.ts';
 import { addClaim, additionTo, Topics, type Addition, type Topic } from './topics.ts';
 import type { Wiki } from './wiki.ts';
 

@@ -1,5 +1,6 @@
 import { check } from './checks.ts';
 import type { Finding } from './findings.ts';
+import type { Page } from './page.ts';
 import type { Wiki } from './wiki.ts';
 
 declare module '../platform/bus.ts' {
@@ -20,17 +21,21 @@ function store({ core: { index } }: Wiki) {
   return index;
 }
 
-const latest = new WeakMap<Wiki, Promise<Checked>>();
+const underWay = new WeakMap<Wiki, Promise<Checked>>();
 
 /** One check after another, so that an older one never overwrites a newer. */
-function checkNow(wiki: Wiki): Promise<Checked> {
+function checkNow(wiki: Wiki, read?: Page[]): Promise<Checked> {
+  const earlier = underWay.get(wiki);
   const checkAndKeep = async () => {
-    const checked = { findings: await check(wiki), pages: wiki.pageFiles().length };
+    const pages = (!earlier && read) || (await wiki.readPages());
+    const checked = { findings: await check(wiki, pages), pages: pages.length };
     store(wiki).run('INSERT OR REPLACE INTO wiki_checks VALUES (?, ?)', wiki.places.state, JSON.stringify(checked));
     return checked;
   };
-  const next = latest.get(wiki)?.then(checkAndKeep, checkAndKeep) ?? checkAndKeep();
-  latest.set(wiki, next);
+  const next = (earlier?.then(checkAndKeep, checkAndKeep) ?? checkAndKeep()).finally(() => {
+    if (underWay.get(wiki) === next) underWay.delete(wiki);
+  });
+  underWay.set(wiki, next);
   return next;
 }
 
@@ -39,9 +44,9 @@ export async function lastChecked(wiki: Wiki): Promise<Checked> {
   return row ? (JSON.parse(row.checked) as Checked) : checkNow(wiki);
 }
 
-/** Brings the review queue up to date with the files, and says so. */
-export async function recheck(wiki: Wiki): Promise<Finding[]> {
-  const { findings } = await checkNow(wiki);
+/** Brings the review queue up to date with the files, and says so. `read` is the pages, if they were read just now. */
+export async function recheck(wiki: Wiki, read?: Page[]): Promise<Finding[]> {
+  const { findings } = await checkNow(wiki, read);
   wiki.core.bus.emit({ type: 'wiki.changed', keeper: wiki.name });
   return findings;
 }

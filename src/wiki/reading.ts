@@ -96,7 +96,7 @@ export async function readSource({ wiki, model, journal }: Reader, source: Sourc
   for (const [at, part] of parts.entries()) {
     if (lineHashes(part).every((hash) => seen.has(hash))) continue;
     const key = sha1(part);
-    readings.push(journal.reading(source.file, key) ?? journal.keepReading(source.file, key, await read(part, at)));
+    readings.push(journal.reading(key) ?? journal.keepReading(source.file, key, await read(part, at)));
   }
   return readings;
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { explain } from '../platform/errors.ts';
+import { clipped } from '../platform/text.ts';
 import { localTime } from '../platform/time.ts';
 import type { Run } from '../runs/run.ts';
 import { editNote } from '../vault/edit.ts';
@@ -8,7 +9,7 @@ import { linksIn, linkTo } from './links.ts';
 import { addToLog, listed } from './log.ts';
 import { BudgetTooSmall, isBadRequest, Model, OverBudget } from './model.ts';
 import { evidenceOf, withSummary, type Claim, type Page } from './page.ts';
-import { clipped, dayIn, daysBetween, inert, plural, tagged } from './text.ts';
+import { dayIn, daysBetween, inert, plural, tagged } from './text.ts';
 import { Topics } from './topics.ts';
 import type { Wiki } from './wiki.ts';
 
@@ -100,6 +101,7 @@ export async function refresh(wiki: Wiki, run: Run, pages: Page[]): Promise<Refr
   });
 
   while (queue.length > 0) {
+    model.place = { done: pages.length - queue.length, total: pages.length };
     let room = model.partChars;
     const batch = queue.slice(0, MAX_PAGES_PER_CALL).filter(({ text }, at) => (room -= text.length) >= 0 || at === 0);
     const blocks = batch.map(({ page, text }, at) =>
@@ -125,6 +127,7 @@ export async function refresh(wiki: Wiki, run: Run, pages: Page[]): Promise<Refr
       const keys = { summary_refreshed: wiki.today, claims_at_refresh: evidenceOf(page).length };
       try {
         if (bullets.length === 0) throw new Error(reason);
+        if (!wiki.exists(page.file)) throw new Error('It was renamed or deleted meanwhile.');
         wiki.edit(page.file, (text) => text && withSummary(editNote(text, keys), bullets));
         report.refreshed.push(page.file);
       } catch (error) {

@@ -18,7 +18,7 @@ import type { Wiki } from './wiki.ts';
 
 /** The finding with this id, as the files stand now. */
 async function findingOf(wiki: Wiki, id: string): Promise<Finding> {
-  const found = (await check(wiki)).find((one) => one.id === id);
+  const found = (await check(wiki, await wiki.readPages())).find((one) => one.id === id);
   if (!found)
     throw new Fault('not_found', `Nothing in the review queue has the id ${id}. It may have been dealt with.`);
   return found;

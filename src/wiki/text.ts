@@ -37,15 +37,16 @@ export const comparable = (text: string): string =>
     .replace(/(?<!\d) | (?!\d)/g, '');
 
 /** The same for a sentence, with or without its full stop. */
-export const gist = (sentence: string): string => comparable(sentence).replace(/^\.{2,}|[.,;:!。]+$/g, '');
-
-export const clipped = (text: string, maxChars: number): string =>
-  text.length > maxChars ? `${text.slice(0, maxChars - 1).replace(/[\uD800-\uDBFF]$/, '')}…` : text;
+export const gist = (sentence: string): string =>
+  comparable(sentence).replace(/^\.{2,}|(?<![.,;:!。])[.,;:!。]+$/g, '');
 
 /** The `YYYY-MM-DD` that a value starts with, if that is a real day. */
 export function dayIn(value: unknown): string | undefined {
   const day = typeof value === 'string' ? /^\d{4}-\d\d-\d\d/.exec(value.trim())?.[0] : undefined;
-  return day && new Date(day).getUTCDate() === Number(day.slice(8)) ? day : undefined;
+  // Every month has 28 days, and parsing a date is slow.
+  const isReal =
+    day && (/-(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])$/.test(day) || new Date(day).getUTCDate() === Number(day.slice(8)));
+  return isReal ? day : undefined;
 }
 
 export const daysBetween = (earlier: string, later: string): number => (Date.parse(later) - Date.parse(earlier)) / DAY;

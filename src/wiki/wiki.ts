@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, mkdirSync, renameSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, renameSync, type Stats } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { explain, Fault } from '../platform/errors.ts';
 import { listFolder, readText, writeText } from '../platform/files.ts';
@@ -17,12 +17,18 @@ import { nameKey } from './text.ts';
 /** At four bytes a character, with a date and a temporary ending, this still fits a file name. */
 const MAX_NAME_CHARS = 50;
 
+type Version = Pick<Stats, 'ino' | 'size' | 'mtimeMs' | 'ctimeMs'>;
+
+const isSame = (a: Version, b: Version) =>
+  a.ino === b.ino && a.size === b.size && a.mtimeMs === b.mtimeMs && a.ctimeMs === b.ctimeMs;
+
 /** One keeper's files. Every read and write goes through here, and so stays inside the scope. */
 export class Wiki {
   readonly name: string;
   readonly config: KeeperConfig;
   readonly places: Places;
-  private readonly parsed = new Map<string, { stamp: string; page: Page }>();
+  private readonly parsed = new Map<string, { version: Version; page: Page }>();
+  private lastResolver?: Resolver;
 
   constructor(
     readonly core: Runtime,
@@ -107,30 +113,33 @@ export class Wiki {
   }
 
   /** The ordinary files below a folder, in order. Hidden ones are left out, and links are not followed. */
-  list(folder: string): string[] {
-    return listFolder(join(this.core.vault.root, folder))
-      .filter(({ name }) => !name.startsWith('.') && name !== 'node_modules')
-      .sort((a, b) => (a.name < b.name ? -1 : 1))
-      .flatMap((entry) => {
-        const file = folder ? `${folder}/${entry.name}` : entry.name;
-        return entry.isDirectory() ? this.list(file) : entry.isFile() ? [file] : [];
-      });
+  list(folder: string, files: string[] = []): string[] {
+    for (const entry of listFolder(join(this.core.vault.root, folder)).sort((a, b) => (a.name < b.name ? -1 : 1))) {
+      if (entry.name.startsWith('.') || entry.name === 'node_modules') continue;
+      const file = folder ? `${folder}/${entry.name}` : entry.name;
+      if (entry.isDirectory()) this.list(file, files);
+      else if (entry.isFile()) files.push(file);
+    }
+    return files;
   }
 
   /** Resolves links among the vault's files as they are now. */
   resolver(): Resolver {
-    return new Resolver(this.list(''));
+    const files = this.list('');
+    const known = this.lastResolver;
+    const same = known?.files.length === files.length && known.files.every((file, at) => file === files[at]);
+    return (this.lastResolver = same ? known : new Resolver(files));
   }
 
   pageFiles(): string[] {
     this.path(this.places.topics);
-    return this.list(this.places.topics).filter((file) => this.isPage(file));
+    return this.list(this.places.topics).filter((file) => this.parsed.has(file) || this.isPage(file));
   }
 
   /** Changes whenever the file does. Nothing, if it is gone or is a link. */
   stampOf(file: string): string | undefined {
-    const stat = lstatSync(`${this.core.vault.root}/${file}`, { throwIfNoEntry: false });
-    return stat?.isFile() ? `${stat.ino} ${stat.size} ${stat.mtimeMs} ${stat.ctimeMs}` : undefined;
+    const stat = this.statOf(file);
+    return stat && `${stat.ino} ${stat.size} ${stat.mtimeMs} ${stat.ctimeMs}`;
   }
 
   /** Every page, or those among `pageFiles`. Each is parsed once, and again only when it changes. */
@@ -139,8 +148,14 @@ export class Wiki {
   }
 
   /** Every page, without holding up the engine. After this, `pages` has little left to parse. */
-  readPages(): Promise<Page[]> {
-    return paced(this.pageFiles(), (file) => this.pages([file]));
+  async readPages(): Promise<Page[]> {
+    const files = this.pageFiles();
+    const pages = await paced(files, (file) => this.pages([file]));
+    if (this.parsed.size > files.length) {
+      const present = new Set(files);
+      for (const file of this.parsed.keys()) if (!present.has(file)) this.parsed.delete(file);
+    }
+    return pages;
   }
 
   /** The page in this file, if the file is one of the wiki's pages. */
@@ -169,18 +184,24 @@ export class Wiki {
     );
   }
 
+  private statOf(file: string): Stats | undefined {
+    const stat = lstatSync(`${this.core.vault.root}/${file}`, { throwIfNoEntry: false });
+    return stat?.isFile() ? stat : undefined;
+  }
+
   private load(file: string): Page | undefined {
-    const stamp = this.stampOf(file);
-    if (!stamp) return undefined;
+    const stat = this.statOf(file);
+    if (!stat) return undefined;
     const known = this.parsed.get(file);
-    if (known?.stamp === stamp) return known.page;
+    if (known && isSame(known.version, stat)) return known.page;
     let page;
     try {
-      page = parsePage(file, readText(`${this.core.vault.root}/${file}`) ?? '');
+      page = parsePage(file, readText(`${this.core.vault.root}/${file}`, undefined, stat) ?? '');
     } catch (error) {
       page = { ...parsePage(file, ''), fault: explain(error) };
     }
-    this.parsed.set(file, { stamp, page });
+    const { ino, size, mtimeMs, ctimeMs } = stat;
+    this.parsed.set(file, { version: { ino, size, mtimeMs, ctimeMs }, page });
     return page;
   }
 }

@@ -2,7 +2,7 @@ import { renameSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { filesIn } from '../support/cli.ts';
-import { claim, INBOX, openWiki, page, reading, said, scripted, topic, TOPICS } from './support.ts';
+import { claim, INBOX, openWiki, page, reading, said, scripted, summaries, topic, TOPICS } from './support.ts';
 
 /** A model that files each line of a source under one topic. */
 const eachLine = scripted((text) =>
@@ -271,4 +271,31 @@ test('a source that the model cannot answer for is counted, and then lets the ot
   await wiki.run('ingest');
   expect(ingests(wiki.model).map(({ text }) => /inbox\/(\w)\.md/.exec(text)[1])).toEqual(['a', 'b', 'a']);
   expect(JSON.parse(wiki.read('Wiki/.wiki-keeper-state.json')).failures).toMatchObject({ 'a.md': { count: 2 } });
+});
+
+test('a source that is renamed while it is read is filed once, under its new name, with one model call', async () => {
+  const wiki = await openWiki({ [`${INBOX}/Untitled.md`]: 'The gate is green.' });
+  const path = (name) => join(wiki.world.work, INBOX, name);
+  wiki.model.fallback = scripted((text) => {
+    renameSync(path('Untitled.md'), path('gate.md'));
+    return reading(topic('Gate', [claim(text)]));
+  });
+  expect((await wiki.run('ingest')).structured_output).toMatchObject({ read: [], failed: [] });
+  expect((await wiki.run('ingest')).structured_output.read).toEqual([`${INBOX}/gate.md`]);
+  expect((await wiki.call('page', { page: 'Gate' })).claims).toEqual(['The gate is green.']);
+  expect(ingests(wiki.model)).toHaveLength(1);
+  expect(await wiki.item('broken-link')).toBeUndefined();
+});
+
+test('a page that is renamed while it is summarised is reported, and not made again', async () => {
+  const wiki = await openWiki({ [`${TOPICS}/gate.md`]: page('Gate', { claims: [said('It is green.')], summary: '' }) });
+  wiki.model.fallback = () => {
+    renameSync(join(wiki.world.work, TOPICS, 'gate.md'), join(wiki.world.work, TOPICS, 'door.md'));
+    return summaries('Green.');
+  };
+  expect((await wiki.run('refresh')).structured_output).toMatchObject({
+    refreshed: [],
+    failed: [{ reason: 'It was renamed or deleted meanwhile.' }],
+  });
+  expect(wiki.has(`${TOPICS}/gate.md`)).toBe(false);
 });

@@ -94,6 +94,9 @@ test('create adopts a wiki that is there, refuses a bad one without writing, and
   expect(await call('tasks.list')).toMatchObject([
     { task_id: 'wiki-keeper-farm-lint', next_run: '2027-01-17T09:00:00.000Z' },
   ]);
-  await call('wiki.remove', { keeper: name });
+  await call('memory.add', { agent: name, text: 'The gate is green.' });
+  await expect(call('wiki.lint', { keeper: 'Frm' })).rejects.toThrow(`The keepers are: keeper, ${name}.`);
+  await call('wiki.remove', { keeper: 'farm/' });
+  expect(wiki.has(`_fleet/memory/${name}`)).toBe(false);
   expect([await call('tasks.list'), (await call('wiki.list')).length, wiki.has('Farm/log.md')]).toEqual([[], 1, true]);
 });

@@ -5,7 +5,7 @@ import { partsOf } from '../../src/wiki/extract.ts';
 import { linksIn, linkTo, Resolver } from '../../src/wiki/links.ts';
 import { withBlock } from '../../src/wiki/markdown.ts';
 import { evidenceOf, parsePage, withBullets, withSummary } from '../../src/wiki/page.ts';
-import { comparable, inert } from '../../src/wiki/text.ts';
+import { comparable, gist, inert } from '../../src/wiki/text.ts';
 
 const holds = (...property) => fc.assert(fc.property(...property), { seed: 11, numRuns: 500 });
 const madeOf = (...pieces) => fc.array(fc.constantFrom(...pieces), { maxLength: 24 }).map((chosen) => chosen.join(''));
@@ -95,3 +95,29 @@ test('parts join back into the text', () => {
     return parts.join('') === text && parts.every((part) => part.length <= 21 && part.isWellFormed());
   });
 });
+
+test('code is what a markdown parser takes for code', () => {
+  const lines = fc.array(fc.constantFrom('```', '````', '```js', '~~~', '~~~~ ', '``` a`b', '', '[[x]]'), {
+    maxLength: 12,
+  });
+  holds(lines, (chosen) => {
+    const text = [...chosen, '', 'end'].join('\n');
+    const blocks = marked.lexer(text);
+    // A fence that never closes is ours to read as text.
+    fc.pre(blocks.at(-1).type !== 'code');
+    const outside = blocks.filter(({ type }) => type !== 'code').flatMap(({ raw }) => raw.match(/\[\[x/g) ?? []);
+    expect(linksIn(text)).toHaveLength(outside.length);
+  });
+});
+
+// Each of these once took minutes or hours, by a pattern that backtracked.
+test.each(['~', '```a\n', '````a\n```\n', ' ', '#', ':', '.', '](', '\n## Claims'])(
+  'a page of endless %j is read',
+  (unit) => {
+    for (const start of ['', '# a', '## Claims\n- from [']) {
+      const text = `${start}${unit.repeat(200_000 / unit.length)}x\n\n[[end]]`;
+      expect(parsePage('a.md', text).links).toEqual(['end']);
+      expect(gist(text)).toMatch(/xend$/);
+    }
+  },
+);

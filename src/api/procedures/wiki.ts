@@ -2,10 +2,12 @@ import * as z from 'zod';
 import type { Engine } from '../../engine/engine.ts';
 import { explain } from '../../platform/errors.ts';
 import type { RunRequest } from '../../runs/request.ts';
+import { removeItem } from '../../vault/changes.ts';
 import type * as Operations from '../../wiki/operations.ts';
-import { placesOf } from '../../wiki/places.ts';
+import { lintTaskOf, placesOf } from '../../wiki/places.ts';
 import { ingestRequest, queryRequest, refreshRequest } from '../../wiki/requests.ts';
 import { procedure } from '../procedure.ts';
+import { removeAgent } from '../removal.ts';
 import { freshFleet } from './fresh.ts';
 
 const MAX_QUESTION_CHARS = 10_000;
@@ -69,11 +71,13 @@ export const wikiProcedures = {
   ),
 
   'wiki.remove': procedure(
-    "Moves a keeper and its lint task to the vault's `.trash`. Its wiki stays",
+    "Moves a keeper with its lint task, conversations and memory to the vault's `.trash`. Its wiki stays",
     { keeper },
     async (engine, input) => {
       freshFleet(engine);
-      (await engine.wiki.operations()).removeKeeper(engine, engine.wiki.keeper(input.keeper).name);
+      const { name } = engine.wiki.keeper(input.keeper);
+      if (engine.vault.fleet.entries.task.has(lintTaskOf(name))) removeItem(engine.vault, 'task', lintTaskOf(name));
+      await removeAgent(engine, name);
     },
   ),
 

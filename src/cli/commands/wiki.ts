@@ -47,7 +47,13 @@ function keeperCommands(shell: Shell, wiki: Shell['program']): void {
     .option('--watch <folder>', 'read this folder of notes too, and never change it (repeatable)', collect)
     .option('--exclude <glob>', 'leave these watched files out (repeatable)', collect)
     .option('--since <date>', 'read watched files changed since this date, or `all` (default: today)')
-    .option('--adapter <name>', 'claude-code (the default) or codex')
+    .addOption(
+      new Option('--adapter <name>', 'default: claude-code, unless every agent is on codex').choices([
+        'claude',
+        'claude-code',
+        'codex',
+      ]),
+    )
     .option('--model <id>', "default: the fleet's")
     .action((scope: string | undefined, options: Input<'wiki.create'>) =>
       shell.withEngine(async (engine) =>
@@ -60,7 +66,7 @@ function keeperCommands(shell: Shell, wiki: Shell['program']): void {
 
   wiki
     .command('remove <keeper>')
-    .description('move a keeper to the trash, and leave its wiki')
+    .description('move a keeper to the trash with its conversations and memory, and leave its wiki')
     .action((keeper: string) =>
       shell.withEngine(async (engine) =>
         shell.print(await engine.call('wiki.remove', { keeper }), () => say(`Removed ${keeper}. Its wiki stays.`)),
@@ -73,17 +79,16 @@ function workCommands(shell: Shell, wiki: Shell['program']): void {
   const follow = (start: (engine: Connection) => Promise<{ run_id: string }>) =>
     shell.withEngine(async (engine) => {
       const { followRun, LivePrinter, showOutcome } = await import('../live.ts');
-      let id: string | undefined;
-      const unsubscribe = await engine.subscribe((event) => {
-        if (event.type === 'wiki.progress' && event.run_id === id && !shell.json) note(event.message);
+      const log = await shell.progress(async (report) => {
+        let id: string | undefined;
+        report('Looking through the wiki');
+        const unsubscribe = await engine.subscribe((event) => {
+          if (event.type === 'wiki.progress' && event.run_id === id) report(event.message, event.done, event.total);
+        });
+        const begin = async () => (id = (await start(engine)).run_id);
+        // What the model writes is JSON for the code, so it is not shown.
+        return followRun(engine, new LivePrinter(engine, true), begin, true).finally(unsubscribe);
       });
-      // What the model writes is JSON for the code, so it is not shown.
-      const log = await followRun(
-        engine,
-        new LivePrinter(engine, true),
-        async () => (id = (await start(engine)).run_id),
-        true,
-      ).finally(unsubscribe);
       const { prompt: _prompt, output: _output, tools: _tools, stderr: _stderr, structured_output, ...shown } = log;
       const report = structured_output as { failed?: unknown[] } | undefined;
       shell.print({ ...shown, ...report }, () => {
@@ -132,7 +137,10 @@ function workCommands(shell: Shell, wiki: Shell['program']): void {
     .description('check the wiki, with no model call')
     .action((keeper: string) =>
       shell.withEngine(async (engine) => {
-        const findings = await engine.call('wiki.lint', { keeper });
+        const findings = await shell.progress((report) => {
+          report('Checking the wiki');
+          return engine.call('wiki.lint', { keeper });
+        });
         const open = findings.filter(({ fixed }) => !fixed).length;
         shell.print(findings, () => {
           showFindings(findings);

@@ -67,7 +67,8 @@ function Review({ keeper }: { keeper: string }) {
 function Places({ keeper }: { keeper: Keeper }) {
   const { client, confirm, navigate } = useApp();
   const remove = async () => {
-    const body = 'The agent and its lint task go to the trash. The pages and sources stay.';
+    const body =
+      'The agent goes to the trash with its lint task, conversations and memory. The pages and sources stay.';
     if (!(await confirm({ title: `Remove ${keeper.name}?`, body, action: 'Remove', danger: true }))) return;
     await client.call('wiki.remove', { keeper: keeper.name });
     navigate(BACK.to);

@@ -21,6 +21,7 @@ import {
 import { WIKI_EVENTS } from './review.tsx';
 
 const ADAPTERS = [
+  { value: '', label: 'The same as the fleet' },
   { value: 'claude-code', label: 'Claude Code' },
   { value: 'codex', label: 'Codex' },
 ];
@@ -30,9 +31,14 @@ function NewKeeper({ onClose }: { onClose: () => void }) {
   const [scope, setScope] = useState('');
   const [watch, setWatch] = useState<string[]>([]);
   const [backfill, setBackfill] = useState(false);
-  const [adapter, setAdapter] = useState('claude-code');
+  const [adapter, setAdapter] = useState('');
   const create = async () => {
-    const { name } = await client.call('wiki.create', { scope, watch, adapter, since: backfill ? 'all' : undefined });
+    const { name } = await client.call('wiki.create', {
+      scope,
+      watch,
+      adapter: adapter || undefined,
+      since: backfill ? 'all' : undefined,
+    });
     navigate(pathTo(['wiki', name]));
   };
   return (

@@ -1,0 +1,18 @@
+import type { BuildOptions } from 'esbuild';
+
+export default [
+  {
+    entryPoints: { converter: 'src/wiki/converter/main.ts' },
+    outdir: 'dist',
+    outExtension: { '.js': '.cjs' },
+    bundle: true,
+    minify: true,
+    legalComments: 'none',
+    platform: 'node',
+    target: 'node20.19',
+    format: 'cjs',
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.url': '__url' },
+    banner: { js: "'use strict'; const __url = require('node:url').pathToFileURL(__filename).href;" },
+  },
+] satisfies BuildOptions[];
