@@ -12,7 +12,10 @@ export interface Events {
 export type FleetEvent = { [Type in keyof Events]: { type: Type } & Events[Type] }[keyof Events];
 export type EventOf<Type extends keyof Events> = Extract<FleetEvent, { type: Type }>;
 
+const REPEAT_AFTER_MS = 3_600_000;
+
 export class Bus {
+  private readonly reported = new Map<string, number>();
   private readonly listeners = new Set<(event: FleetEvent) => void>();
 
   /** Gives the function that unsubscribes. */
@@ -37,6 +40,15 @@ export class Bus {
       }
     }
   }
+
+  /** For work that is tried again and again, so that a lasting fault does not fill the log. */
+  readonly reportOnce = (error: unknown): void => {
+    const now = Date.now();
+    for (const [message, at] of this.reported) if (now - at > REPEAT_AFTER_MS) this.reported.delete(message);
+    if (this.reported.has(explain(error))) return;
+    this.reported.set(explain(error), now);
+    this.report(error);
+  };
 
   /** The boundary for background work: `work().catch(bus.report)`. */
   readonly report = (error: unknown): void => this.emit({ type: 'engine.error', message: explain(error) });

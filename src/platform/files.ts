@@ -1,9 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import { randomInt } from 'node:crypto';
 import {
+  accessSync,
   chmodSync,
   chownSync,
+  constants,
   existsSync,
+  statfsSync,
   realpathSync,
   renameSync,
   rmSync,
@@ -16,7 +19,7 @@ import {
   type Stats,
 } from 'node:fs';
 import { dirname } from 'node:path';
-import { Fault, isMissing } from './errors.ts';
+import { explain, Fault, isMissing } from './errors.ts';
 
 export const MEGABYTE = 1024 * 1024;
 
@@ -53,6 +56,22 @@ export function writeText(path: string, text: string | Uint8Array, mode?: number
   } catch (error) {
     if (existsSync(temporary)) rmSync(temporary);
     throw Object.assign(error as Error, { path });
+  }
+}
+
+/** Why a file could not be saved in a folder, if that can be told without trying. */
+export function whyUnwritable(folder: string): string | undefined {
+  try {
+    accessSync(folder, constants.W_OK);
+    // Some network drives report no size at all.
+    const { blocks, bavail, bsize } = statfsSync(folder);
+    return blocks > 0 && bavail * bsize < MEGABYTE ? `${folder}: The disk is full. Free some space.` : undefined;
+  } catch (error) {
+    return isMissing(error)
+      ? `${folder} is gone.`
+      : (error as NodeJS.ErrnoException).syscall === 'access'
+        ? explain(error)
+        : undefined;
   }
 }
 

@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { copyFileSync, existsSync, renameSync, rmSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type * as Sqlite from '@photostructure/sqlite';
 import { explain, Fault } from './errors.ts';
@@ -9,17 +9,37 @@ export type SqlValue = string | number | null | Uint8Array;
 const sqlite = () => createRequire(import.meta.url)('@photostructure/sqlite') as typeof Sqlite;
 
 export interface DatabaseOptions {
-  /** False for an index: it is not flushed to disk at each commit, and is started afresh if it is damaged. */
+  /** False for an index: it is not flushed to disk at each commit, and no copy is kept if it is damaged. */
   durable: boolean;
 }
 
-/** A SQLite file that several processes may share. Rows are typed by the caller, who wrote the query. */
+/** SQLite's own words, since not every error carries its code. */
+const DAMAGE =
+  /^(database disk image is malformed|file is not a database|malformed database schema|unsupported file format|fts5: corrupt|invalid fts5 file format|vtable constructor failed)/;
+const SUFFIXES = ['', '-wal', '-shm'];
+
+/** The call that met the damage fails with this. The next finds an empty database. */
+class Damage extends Fault {}
+
+export const isDamage = (error: unknown): boolean => error instanceof Damage;
+
+/** Tells a file from another that has taken its name. */
+export const identityOf = (path: string): bigint | undefined =>
+  statSync(path, { bigint: true, throwIfNoEntry: false })?.ino;
+
+/**
+ * A SQLite file that several processes may share. Rows are typed by the caller, who wrote the query.
+ * One that is found damaged, at any time, is started afresh.
+ */
 export class Database {
   /** How long to wait for another process's lock. Set it before the first use. */
   patienceMs = 30_000;
   private connection?: Sqlite.DatabaseSyncInstance;
   private readonly statements = new Map<string, Sqlite.StatementSyncInstance>();
   private readonly parts = new Map<string, string[]>();
+  private readonly resetListeners: ((keptAs?: string) => void)[] = [];
+  private identity?: bigint;
+  private connecting = false;
   private depth = 0;
   private closed = false;
 
@@ -34,46 +54,100 @@ export class Database {
     if (this.connection) this.migrate();
   }
 
+  /** Called when it has been started afresh. A durable one says where the damaged file is kept. */
+  onReset(listener: (keptAs?: string) => void): void {
+    this.resetListeners.push(listener);
+  }
+
   all<Row>(sql: string, ...values: SqlValue[]): Row[] {
-    return this.statement(sql).all(...values) as Row[];
+    return this.guarded(() => this.statement(sql).all(...values) as Row[]);
   }
 
   get<Row>(sql: string, ...values: SqlValue[]): Row | undefined {
-    return this.statement(sql).get(...values) as Row | undefined;
+    return this.guarded(() => this.statement(sql).get(...values) as Row | undefined);
   }
 
   /** Gives the number of rows changed. */
   run(sql: string, ...values: SqlValue[]): number {
-    return Number(this.statement(sql).run(...values).changes);
+    return this.guarded(() => Number(this.statement(sql).run(...values).changes));
   }
 
   /** All or nothing, and alone among writers. An inner call joins the outer one. */
   transaction<T>(work: () => T): T {
     if (this.depth > 0) return work();
-    const connection = this.open();
-    connection.exec('BEGIN IMMEDIATE');
-    this.depth++;
+    return this.guarded(() => {
+      const connection = this.open();
+      connection.exec('BEGIN IMMEDIATE');
+      this.depth++;
+      try {
+        const result = work();
+        connection.exec('COMMIT');
+        return result;
+      } catch (error) {
+        if (connection.isTransaction) connection.exec('ROLLBACK');
+        throw error;
+      } finally {
+        this.depth--;
+      }
+    });
+  }
+
+  /** Reads the whole file, so that damage is dealt with now rather than in the middle of some work. */
+  verify(): void {
     try {
-      const result = work();
-      connection.exec('COMMIT');
-      return result;
+      if (this.get<{ quick_check: string }>('PRAGMA quick_check(1)')?.quick_check !== 'ok') this.reset();
     } catch (error) {
-      if (connection.isTransaction) connection.exec('ROLLBACK');
-      throw error;
-    } finally {
-      this.depth--;
+      if (!isDamage(error)) throw error;
     }
+  }
+
+  /** If the file has been deleted while it was open, writes a durable one again whole, and starts an index afresh. */
+  keepOnDisk(): void {
+    if (!this.connection || identityOf(this.path()) === this.identity) return;
+    if (!this.options.durable) return this.reset();
+    const copy = `${this.path()}.copy`;
+    rmSync(copy, { force: true });
+    this.run('VACUUM INTO ?', copy);
+    this.discard();
+    renameSync(copy, this.path());
   }
 
   /** Deletes an index's files. The next use starts an empty one. */
   discard(): void {
     this.disconnect();
-    for (const suffix of ['', '-wal', '-shm']) rmSync(this.path() + suffix, { force: true });
+    for (const suffix of SUFFIXES) rmSync(this.path() + suffix, { force: true });
   }
 
   close(): void {
     this.closed = true;
     this.disconnect();
+  }
+
+  private guarded<T>(use: () => T): T {
+    // What a rolled-back transaction goes on to do must not be committed piece by piece.
+    if (this.depth > 0 && !this.connection?.isTransaction)
+      throw new Fault('unavailable', `${this.path()} could not be written. Check that its disk has space.`);
+    try {
+      return use();
+    } catch (error) {
+      if (error instanceof Error && error.message === 'database or disk is full')
+        throw Object.assign(error, { code: 'ENOSPC', path: this.path() });
+      if (this.depth > 0 || this.connecting || !DAMAGE.test(explain(error))) throw error;
+      this.reset();
+      throw new Damage('unavailable', `${this.path()} was damaged, and has been started afresh. Try again.`);
+    }
+  }
+
+  private reset(): void {
+    const path = this.path();
+    // Another process may have found the damage first, and put a good file in its place.
+    const ours = [this.identity, undefined].includes(identityOf(path));
+    const keptAs = ours && this.options.durable ? `${path}.damaged-${Date.now()}` : undefined;
+    for (const suffix of SUFFIXES)
+      if (keptAs && existsSync(path + suffix)) copyFileSync(path + suffix, keptAs + suffix);
+    if (ours) this.discard();
+    else this.disconnect();
+    for (const listener of this.resetListeners) listener(keptAs);
   }
 
   private disconnect(): void {
@@ -83,8 +157,8 @@ export class Database {
   }
 
   private statement(sql: string): Sqlite.StatementSyncInstance {
-    const statement = this.statements.get(sql) ?? this.open().prepare(sql);
-    this.statements.set(sql, statement);
+    let statement = this.statements.get(sql);
+    if (!statement) this.statements.set(sql, (statement = this.open().prepare(sql)));
     return statement;
   }
 
@@ -93,20 +167,30 @@ export class Database {
     try {
       return this.connection ?? this.connect();
     } catch (error) {
-      this.disconnect();
-      if (!isDamage(error) && !(error instanceof Fault)) throw error;
-      if (this.options.durable) throw new Fault('unavailable', `${this.path()} cannot be opened: ${explain(error)}`);
-      this.discard();
-      return this.connect();
+      // An index that a newer version wrote is of no more use than a damaged one.
+      if (!DAMAGE.test(explain(error)) && (this.options.durable || !(error instanceof Fault)))
+        throw new Fault('unavailable', `${this.path()} cannot be opened: ${explain(error)}`);
+      this.reset();
+      return this.connection ?? this.connect();
     }
   }
 
   private connect(): Sqlite.DatabaseSyncInstance {
-    const connection = (this.connection = new (sqlite().DatabaseSync)(this.path(), { timeout: this.patienceMs }));
-    connection.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = ${this.options.durable ? 'FULL' : 'NORMAL'};
-      CREATE TABLE IF NOT EXISTS versions (part TEXT PRIMARY KEY, steps INTEGER NOT NULL)`);
-    this.migrate();
-    return connection;
+    const path = this.path();
+    const connection = (this.connection = new (sqlite().DatabaseSync)(path, { timeout: this.patienceMs }));
+    this.identity = identityOf(path);
+    this.connecting = true;
+    try {
+      connection.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = ${this.options.durable ? 'FULL' : 'NORMAL'};
+        CREATE TABLE IF NOT EXISTS versions (part TEXT PRIMARY KEY, steps INTEGER NOT NULL)`);
+      this.migrate();
+      return connection;
+    } catch (error) {
+      this.disconnect();
+      throw error;
+    } finally {
+      this.connecting = false;
+    }
   }
 
   private migrate(): void {
@@ -124,8 +208,6 @@ export class Database {
   }
 }
 
-export const isDamage = (error: unknown): boolean => /malformed|not a database|corrupt/i.test(explain(error));
-
 /** A lock that the system releases when its process dies. Gives the function that releases it, or nothing if it is held. */
 export function tryLock(path: string): (() => void) | undefined {
   const connection = new (sqlite().DatabaseSync)(path, { timeout: 0 });
@@ -135,6 +217,8 @@ export function tryLock(path: string): (() => void) | undefined {
   } catch (error) {
     connection.close();
     if (/locked|busy/i.test(explain(error))) return undefined;
-    throw error;
+    if (!DAMAGE.test(explain(error))) throw error;
+    rmSync(path);
+    return tryLock(path);
   }
 }

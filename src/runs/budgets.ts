@@ -1,3 +1,4 @@
+import { explain } from '../platform/errors.ts';
 import { iso, localDay } from '../platform/time.ts';
 import { AgentError, OWNER_MARK, type Usage } from '../sdk/index.ts';
 import type { Agent } from '../vault/schemas/agent.ts';
@@ -17,6 +18,7 @@ export interface Budget {
 /** Daily and monthly budgets, over the ledger and the turns still in progress in any process. */
 export class Budgets {
   readonly ledger: Ledger;
+  private readonly unwritten = new Map<string, UsageRow>();
 
   constructor(
     private readonly core: Core,
@@ -36,19 +38,24 @@ export class Budgets {
       (payer) => (payer.daily_budget_usd ?? 0) > 0 || (payer.monthly_budget_usd ?? 0) > 0,
     );
     if (payers.length === 0) return [];
-    const open = this.core.db
+    const month = `${today.slice(0, 7)}-01`;
+    const past = [...this.ledger.between(month, today)];
+    const stored = this.core.db
       .all<{ row: string }>('SELECT row FROM spending WHERE turn != ?', exceptTurn)
       .map(({ row }) => JSON.parse(row) as UsageRow);
+    const open = [...stored.filter(({ turnId = '' }) => !this.unwritten.has(turnId)), ...this.unwritten.values()];
     return payers.flatMap(({ name, daily_budget_usd: daily = 0, monthly_budget_usd: monthly = 0 }) => {
-      const ongoing = open
-        .filter((row) => !name || row.agent === name || row.onBehalfOf?.includes(name))
-        .map((row) => countedCost(row, settings.prices));
-      const periods = [['daily', daily, today] as const, ['monthly', monthly, `${today.slice(0, 7)}-01`] as const];
+      const own = open.filter((row) => !name || row.agent === name || row.onBehalfOf?.includes(name));
+      const spent = [
+        ...past.map(([day, agents]) => ({ day, usd: agents.get(name ?? '')?.usd ?? 0 })),
+        ...own.map((row) => ({ day: localDay(Date.parse(row.ts)), usd: countedCost(row, settings.prices) })),
+      ];
+      const periods = [['daily', daily, today] as const, ['monthly', monthly, month] as const];
       return periods
         .filter(([, limit]) => limit > 0)
         .map(([period, limit_usd, from]) => {
-          const past = [...this.ledger.byDay(from, today, name).values()].map((spend) => spend.usd);
-          return { agent: name, period, limit_usd, spent_usd: [...past, ...ongoing].reduce((a, b) => a + b, 0) };
+          const spent_usd = spent.reduce((sum, { day, usd }) => sum + (day >= from ? usd : 0), 0);
+          return { agent: name, period, limit_usd, spent_usd };
         });
     });
   }
@@ -85,18 +92,30 @@ export class Budgets {
     if (usage.totalTokens === 0) return;
     const row = this.rowOf(turnId, context, model, usage);
     for (const payer of lineage(context)) payer.spentUsd += countedCost(row, this.core.vault.fleet.settings.prices);
-    this.ledger.append(row);
-    this.core.db.run('DELETE FROM spending WHERE turn = ?', turnId);
+    this.unwritten.set(turnId, row);
+    this.flush();
   }
 
-  /** Moves the turns of a process that died to the ledger, and gives them. */
-  settleAbandoned(owner: string): UsageRow[] {
+  /** Takes on the turns of a process that died, and gives them. `flush` moves them to the ledger. */
+  adopt(owner: string): UsageRow[] {
     const rows = this.core.db
-      .all<{ row: string }>('SELECT row FROM spending WHERE owner = ?', owner)
+      .all<{ row: string }>('UPDATE spending SET owner = ? WHERE owner = ? RETURNING row', OWNER_MARK, owner)
       .map(({ row }) => JSON.parse(row) as UsageRow);
-    for (const row of rows) this.ledger.append(row);
-    this.core.db.run('DELETE FROM spending WHERE owner = ?', owner);
+    for (const row of rows) this.unwritten.set(row.turnId ?? '', row);
     return rows;
+  }
+
+  /** Moves finished turns to the ledger. Those that a full or read-only disk refuses still count, and wait for the next call. */
+  flush(): void {
+    try {
+      for (const [turnId, row] of this.unwritten) {
+        this.ledger.append(row);
+        this.core.db.run('DELETE FROM spending WHERE turn = ?', turnId);
+        this.unwritten.delete(turnId);
+      }
+    } catch (error) {
+      this.core.bus.reportOnce(`Usage cannot be recorded yet. ${explain(error)}`);
+    }
   }
 
   private rowOf(turnId: string, context: TurnContext, model: string, usage: Usage): UsageRow {

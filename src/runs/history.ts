@@ -1,4 +1,4 @@
-import { rmdirSync, rmSync } from 'node:fs';
+import { existsSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
 import { Fault } from '../platform/errors.ts';
@@ -38,36 +38,43 @@ export interface DayTotals {
   usd: number;
 }
 
+interface JobSummary {
+  job: string;
+  count: number;
+  /** These two are of its latest run. */
+  started: number;
+  status: string;
+}
+
+const PRUNED_AT_ONCE = 200;
+
 /** Questions about past runs, answered from the index. */
 export class History {
   /** False until the index has caught up once. Until then, older runs may be missing from answers. */
   ready = false;
   private readonly index: HistoryIndex;
+  private resets = 0;
   private syncing?: Promise<void>;
 
   constructor(private readonly core: Core) {
     this.index = new HistoryIndex(core);
+    core.index.onReset(() => {
+      this.resets++;
+      const wasReady = this.ready;
+      this.ready = false;
+      if (wasReady) queueMicrotask(() => void this.sync().catch(core.bus.report));
+    });
   }
 
   /** Picks up logs that were added, changed or removed by anyone else. */
   sync(thorough = false): Promise<void> {
-    return (this.syncing ??= this.index
-      .sync(thorough)
-      .catch((error: unknown) => {
-        if (!isDamage(error)) throw error;
-        this.core.index.discard();
-        return this.index.sync(true);
-      })
-      .then(() => {
-        const first = !this.ready && !this.index.stopped;
-        this.ready ||= first;
-        if (first) this.core.bus.emit({ type: 'history.ready' });
-      })
-      .finally(() => (this.syncing = undefined)));
+    return (this.syncing ??= this.catchUp(thorough).finally(() => (this.syncing = undefined)));
   }
 
+  /** Also reads old logs that were edited in place, and mends damage that no query has met yet. */
   async rebuild(): Promise<void> {
     await this.syncing;
+    this.core.index.verify();
     await this.sync(true);
   }
 
@@ -98,7 +105,7 @@ export class History {
     const used = tests.filter(([, value]) => value !== undefined);
     const where = ['1', ...used.map(([test]) => test)].join(' AND ');
     const page = `SELECT id FROM runs WHERE ${where} ORDER BY started DESC, id DESC LIMIT ? OFFSET ?`;
-    const rows = this.query<{ record: string }>(
+    const rows = this.core.index.all<{ record: string }>(
       `SELECT record FROM runs WHERE id IN (${page}) ORDER BY started DESC, id DESC`,
       ...used.map(([, value]) => value ?? null),
       limit,
@@ -109,7 +116,7 @@ export class History {
 
   /** By its id or the start of it, or else the latest run of the task with that name. */
   get(id: string): RunLog {
-    const byId = this.query<{ file: string; run_id: string }>(
+    const byId = this.core.index.all<{ file: string; run_id: string }>(
       'SELECT file, run_id FROM runs WHERE run_id >= ? AND run_id < ? ORDER BY run_id LIMIT 2',
       id,
       `${id}\uFFFF`,
@@ -119,19 +126,27 @@ export class History {
       throw new Fault('usage', `More than one run starts with "${id}". Give more of its id.`);
     const file = (exact ?? byId[0])?.file;
     const log = file && readRunLog(this.core.vault.root, file);
-    if (!log) throw new Fault('not_found', `There is no run "${id}".`);
+    if (!log) throw new Fault('not_found', `There is no run "${id}". See \`flotilla list runs\`.`);
     return log;
   }
 
-  /** A job's latest run, and how many it has had since an instant. */
-  summary(job: string, after = 0): { count: number; started?: number; status?: string } {
-    const sql =
-      'SELECT started, status, (SELECT count(*) FROM runs WHERE job = ?1 AND started > ?2) AS count FROM runs WHERE job = ?1 ORDER BY started DESC LIMIT 1';
-    return this.query<{ count: number }>(sql, job, after)[0] ?? { count: 0 };
+  /** When a job last ran. */
+  lastStart(job: string): number | undefined {
+    return this.core.index.get<JobSummary>('SELECT started FROM run_jobs WHERE job = ?', job)?.started;
+  }
+
+  /** Of every job that has run. */
+  summaries(): Map<string, JobSummary> {
+    return new Map(this.core.index.all<JobSummary>('SELECT * FROM run_jobs').map((row) => [row.job, row]));
+  }
+
+  countSince(job: string, instant: number): number {
+    const sql = 'SELECT count(*) AS count FROM runs WHERE job = ? AND started > ?';
+    return this.core.index.get<JobSummary>(sql, job, instant)?.count ?? 0;
   }
 
   days(from: string): DayTotals[] {
-    return this.query<DayTotals>('SELECT * FROM run_days WHERE day >= ? AND runs > 0', from);
+    return this.core.index.all<DayTotals>('SELECT * FROM run_days WHERE day >= ? AND runs > 0', from);
   }
 
   /** Deletes logs from before an instant, except each job's latest, which says that it has run. Gives how many. */
@@ -140,31 +155,29 @@ export class History {
     // A note of the user's own among the logs names no agent, and is never ours to delete.
     const sql = `SELECT file FROM runs AS old WHERE started < ? AND status != 'running' AND agent != 'unknown'
       AND started < (SELECT max(started) FROM runs WHERE job = old.job)`;
-    const old = this.query<{ file: string }>(sql, before);
-    for (const [count, { file }] of old.entries()) {
-      const path = join(this.core.vault.root, file);
-      rmSync(path, { force: true });
-      this.index.remove(file);
-      if (
-        dirname(path) !== dirname(join(this.core.vault.root, old[count + 1]?.file ?? '')) &&
-        listFolder(dirname(path)).length === 0
-      )
-        rmdirSync(dirname(path));
-      if (count % 200 === 199) await breathe();
-      if (this.index.stopped) break;
+    const old = this.core.index.all<{ file: string }>(sql, before).map(({ file }) => file);
+    const { root } = this.core.vault;
+    for (let at = 0; at < old.length && !this.index.stopped; at += PRUNED_AT_ONCE) {
+      const files = old.slice(at, at + PRUNED_AT_ONCE);
+      for (const file of files) rmSync(join(root, file), { force: true });
+      this.index.remove(files);
+      for (const folder of new Set(files.map((file) => dirname(join(root, file)))))
+        if (existsSync(folder) && listFolder(folder).length === 0) rmdirSync(folder);
+      await breathe();
     }
     return old.length;
   }
 
-  private query<Row>(sql: string, ...values: SqlValue[]): Row[] {
-    try {
-      return this.core.index.all<Row>(sql, ...values);
-    } catch (error) {
-      if (!isDamage(error)) throw error;
-      this.core.index.discard();
-      this.ready = false;
-      this.sync().catch(this.core.bus.report);
-      throw new Fault('unavailable', 'The run index was damaged and is being rebuilt. Try again in a moment.');
+  /** Goes round again if the index was started afresh on the way. */
+  private async catchUp(thorough: boolean): Promise<void> {
+    for (let before, rounds = 0; before !== this.resets; rounds++) {
+      before = this.resets;
+      await this.index.sync(thorough).catch((error: unknown) => {
+        if (!isDamage(error) || rounds > 1) throw error;
+      });
     }
+    if (this.ready || this.index.stopped) return;
+    this.ready = true;
+    this.core.bus.emit({ type: 'history.ready' });
   }
 }

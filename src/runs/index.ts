@@ -26,6 +26,16 @@ export function createRuntime(core: Core) {
   const turns = new Turns(core, { approvals, budgets, notices, owners, pauses });
   const runner = new Runner(core, { turns, history, queue, pauses });
   turns.register(skillsExtension(core.vault));
+  core.db.onReset((keptAs) => {
+    for (const { id, request } of runner.queued()) queue.add(id, request);
+    if (!keptAs) return;
+    // What had been paused is no longer known, and must not start spending again by itself.
+    pauses.pause('all', 'Paused, since the state database was damaged. Run `flotilla resume` to go on.');
+    notices.post(
+      keptAs,
+      `The state database was damaged, and is kept as ${keptAs}. Its pauses, queued runs and unsent messages are lost, so everything is paused. Run \`flotilla resume\`, then pause again what should not run.`,
+    );
+  });
   const recoverAll = () => recover(core, { owners, queue, budgets, history });
 
   return {

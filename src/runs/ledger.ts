@@ -1,4 +1,6 @@
-import { appendFileSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, closeSync, existsSync, fstatSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { listFolder, writeText } from '../platform/files.ts';
 import { DAY, iso, localDay } from '../platform/time.ts';
 import type { Tokens } from '../sdk/index.ts';
 import { costOf, highestPrice, priceOf, type PriceTable } from '../sdk/prices.ts';
@@ -24,7 +26,7 @@ export interface UsageRow {
   onBehalfOf?: string[];
 }
 
-export interface Spend {
+interface Spend {
   tokens: number;
   usd: number;
 }
@@ -48,70 +50,108 @@ export function countedCost(row: UsageRow, prices: PriceTable): number {
     : costOf(tokens, priceOf(String(row.model), prices) ?? highestPrice(prices));
 }
 
+/** What has been read of the files of one date. */
+interface Tally {
+  /** How far each file has been read, and the bytes just before that, which a sync tool's other version would not have. */
+  files: Map<string, { stamp: string; bytes: number; tail: Buffer }>;
+  prices: string;
+  totals: Totals;
+  counted: Set<string>;
+}
+
+const TAIL_BYTES = 200;
+/** Budgets look back a month. */
+const DATES_KEPT = 40;
+
 /** The one record of what every kind of turn has cost. It is only ever appended to. */
 export class Ledger {
-  private readonly read = new Map<string, { bytes: number; prices: PriceTable; totals: Totals; turns: Set<string> }>();
+  private readonly tallies = new Map<string, Tally>();
 
   constructor(private readonly vault: Vault) {}
 
   append(row: UsageRow): void {
-    if (mkdirSync(this.vault.path('usage'), { recursive: true }))
-      writeFileSync(this.vault.path('usage', PER_TURN_MARKER), 'Costs here are per turn.\n');
-    const file = this.vault.path('usage', `${row.ts.slice(0, 10)}.jsonl`);
-    // A line that a crash cut short must not swallow this one.
-    const torn = existsSync(file) && !/^\n?$/.test(readFileSync(file).subarray(-1).toString());
-    appendFileSync(file, `${torn ? '\n' : ''}${JSON.stringify(row)}\n`);
+    const folder = this.vault.path('usage');
+    if (listFolder(folder).length === 0) writeText(join(folder, PER_TURN_MARKER), 'Costs here are per turn.\n');
+    const file = openSync(join(folder, `${row.ts.slice(0, 10)}.jsonl`), 'a+');
+    try {
+      // A line that a crash or a full disk cut short must not swallow this one.
+      const last = Buffer.from('\n');
+      readSync(file, last, 0, 1, Math.max(fstatSync(file).size - 1, 0));
+      appendFileSync(file, `${last.toString() === '\n' ? '' : '\n'}${JSON.stringify(row)}\n`);
+    } finally {
+      closeSync(file);
+    }
   }
 
-  /** What was spent on each local day from `from` to `to`, by one agent or by all. */
-  byDay(from: string, to: string, agent = ''): Map<string, Spend> {
-    const days = new Map<string, Spend>();
+  /** What was spent on each local day from `from` to `to`, by each agent and by all. */
+  between(from: string, to: string): Totals {
     // Files are named by UTC date, which may be a day off the local one.
-    for (let date = Date.parse(from) - DAY; date <= Date.parse(to) + DAY; date += DAY) {
-      for (const [day, agents] of this.totalsOf(iso(date).slice(0, 10))) {
-        const spend = agents.get(agent);
-        if (spend && day >= from && day <= to) add(days, day, spend);
-      }
+    const first = iso(Date.parse(from) - DAY).slice(0, 10);
+    const last = iso(Date.parse(to) + DAY).slice(0, 10);
+    const names = new Map<string, string[]>();
+    for (const { name } of listFolder(this.vault.path('usage'))) {
+      // A sync tool's conflict copy begins with the same date, and holds the other machine's turns.
+      const date = /^(\d{4}-\d\d-\d\d).*\.jsonl$/.exec(name)?.[1];
+      if (date && date >= first && date <= last) names.set(date, [...(names.get(date) ?? []), name]);
     }
+    const days: Totals = new Map();
+    for (const [date, files] of names) {
+      for (const [day, agents] of this.totalsOf(date, files))
+        for (const [agent, spend] of day >= from && day <= to ? agents : []) add(days, day, agent, spend);
+    }
+    const oldest = iso(Date.parse(to) - DATES_KEPT * DAY);
+    for (const date of this.tallies.keys()) if (date < oldest) this.tallies.delete(date);
     return days;
   }
 
-  /** Reads only what has been appended since last time. */
-  private totalsOf(date: string): Totals {
-    const file = this.vault.path('usage', `${date}.jsonl`);
-    const size = statSync(file, { throwIfNoEntry: false })?.size ?? 0;
-    const { prices } = this.vault.fleet.settings;
-    let known = this.read.get(file);
-    if (!known || known.bytes > size || JSON.stringify(known.prices) !== JSON.stringify(prices))
-      known = { bytes: 0, prices, totals: new Map(), turns: new Set() };
-    if (size === known.bytes) return known.totals;
-    this.read.set(file, known);
-    const fresh = readFileSync(file).subarray(known.bytes);
-    const lines = fresh.toString().split('\n');
+  /** Parses only what has been appended since last time. */
+  private totalsOf(date: string, names: string[]): Totals {
+    const prices = JSON.stringify(this.vault.fleet.settings.prices);
+    const known = this.tallies.get(date);
+    const current = known?.prices === prices && [...known.files.keys()].every((name) => names.includes(name));
+    if (current && names.every((name) => this.readOn(known, name))) return known.totals;
+    const tally: Tally = { files: new Map(), prices, totals: new Map(), counted: new Set() };
+    for (const name of names) this.readOn(tally, name);
+    this.tallies.set(date, tally);
+    return tally.totals;
+  }
+
+  /** False if what was read before is no longer there. */
+  private readOn({ files, totals, counted }: Tally, name: string): boolean {
+    const path = this.vault.path('usage', name);
+    const stat = statSync(path, { throwIfNoEntry: false });
+    const stamp = `${stat?.ino} ${stat?.size} ${stat?.mtimeMs}`;
+    const { bytes = 0, tail = Buffer.alloc(0), stamp: before } = files.get(name) ?? {};
+    if (stamp === before) return true;
+    const all = stat?.isFile() ? readFileSync(path) : Buffer.alloc(0);
+    if (!all.subarray(bytes - tail.length, bytes).equals(tail)) return false;
+    const lines = all.subarray(bytes).toString().split('\n');
     // A last line with no newline counts only once it is whole.
-    const whole = parseRow(lines.at(-1) ?? '') ? fresh.length : fresh.lastIndexOf('\n') + 1;
-    known.bytes += whole;
+    const whole = parseRow(lines.at(-1) ?? '') ? all.length : Math.max(all.lastIndexOf('\n') + 1, bytes);
+    files.set(name, { stamp, bytes: whole, tail: Buffer.from(all.subarray(Math.max(whole - TAIL_BYTES, 0), whole)) });
+
+    const { prices } = this.vault.fleet.settings;
     const perTurn = existsSync(this.vault.path('usage', PER_TURN_MARKER));
-    for (const row of lines.flatMap((line) => parseRow(line) ?? [])) {
-      if (row.turnId && known.turns.has(row.turnId)) continue;
-      if (row.turnId) known.turns.add(row.turnId);
+    for (const line of lines) {
+      const row = parseRow(line);
+      if (!row || counted.has(row.turnId ?? line.trim())) continue;
+      counted.add(row.turnId ?? line.trim());
       const doubtful = !perTurn && !row.turnId && priceOf(String(row.model), prices);
       const spend = {
         tokens: Number(row.totalTokens) || 0,
         usd: countedCost(doubtful ? { ...row, costUsd: undefined } : row, prices),
       };
-      const day = localDay(Date.parse(row.ts));
-      const agents = known.totals.get(day) ?? new Map<string, Spend>();
-      known.totals.set(day, agents);
-      for (const name of new Set(['', row.agent, ...(row.onBehalfOf ?? [])])) add(agents, name, spend);
+      for (const agent of new Set(['', row.agent, ...[row.onBehalfOf ?? []].flat()]))
+        add(totals, localDay(Date.parse(row.ts)), agent, spend);
     }
-    return known.totals;
+    return true;
   }
 }
 
-function add(sums: Map<string, Spend>, key: string, { tokens, usd }: Spend): void {
-  const sum = sums.get(key) ?? { tokens: 0, usd: 0 };
-  sums.set(key, { tokens: sum.tokens + tokens, usd: sum.usd + (usd || 0) });
+function add(totals: Totals, day: string, agent: string, { tokens, usd }: Spend): void {
+  const agents = totals.get(day) ?? new Map<string, Spend>();
+  const sum = agents.get(agent) ?? { tokens: 0, usd: 0 };
+  totals.set(day, agents.set(agent, { tokens: sum.tokens + tokens, usd: sum.usd + (usd > 0 ? usd : 0) }));
 }
 
 /** Nothing, for a line that is not a usage row. */

@@ -10,13 +10,19 @@ export class Owners {
       `CREATE TABLE owners (mark TEXT PRIMARY KEY, pid INTEGER NOT NULL, started INTEGER);
        CREATE TABLE processes (mark TEXT PRIMARY KEY, owner TEXT NOT NULL, pid INTEGER, started INTEGER)`,
     ]);
+    core.db.onReset(() => (this.joined = undefined));
   }
 
   /** Must come before this process claims or starts anything. */
   join(): Promise<void> {
-    return (this.joined ??= startTimeOf(process.pid).then((started) => {
-      this.core.db.run('INSERT OR IGNORE INTO owners VALUES (?, ?, ?)', OWNER_MARK, process.pid, started ?? null);
-    }));
+    return (this.joined ??= startTimeOf(process.pid)
+      .then((started) => {
+        this.core.db.run('INSERT OR IGNORE INTO owners VALUES (?, ?, ?)', OWNER_MARK, process.pid, started ?? null);
+      })
+      .catch((error: unknown) => {
+        this.joined = undefined;
+        throw error;
+      }));
   }
 
   /** The mark alone finds a process on Linux and macOS; Windows needs its pid. */

@@ -12,6 +12,9 @@ export interface QueueRow {
 
 /** Every run that has been promised and is not over, on disk and shared by all processes. */
 export class Queue {
+  /** Runs that are over, with the log of one that is not in the vault. A full disk may have undone their leaving. */
+  private readonly leaving = new Map<string, RunLog | undefined>();
+
   constructor(private readonly core: Core) {
     core.db.define('queue', [
       `CREATE TABLE queue (id TEXT PRIMARY KEY, job TEXT, owner TEXT, request TEXT NOT NULL, log TEXT);
@@ -43,11 +46,13 @@ export class Queue {
   }
 
   remove(id: string): void {
+    this.leaving.set(id, undefined);
     this.core.db.run('DELETE FROM queue WHERE id = ?', id);
   }
 
   /** Leaves a run that has started to recovery, with its log so far. */
   release(log: RunLog): void {
+    this.leaving.set(log.run_id, log);
     this.core.db.run('UPDATE queue SET owner = NULL, log = ? WHERE id = ?', JSON.stringify(log), log.run_id);
   }
 
@@ -59,6 +64,7 @@ export class Queue {
   /** Takes over the abandoned runs that had started, or those that had not. Oldest first. */
   adopt(started: boolean): QueueRow[] {
     const { db } = this.core;
+    this.confirmLeaving();
     const abandoned = 'owner IS NULL AND (log IS NOT NULL) = ?';
     const select = () =>
       db.all<{ id: string; request: string; log: string | null }>(
@@ -75,5 +81,20 @@ export class Queue {
         log: log ? (JSON.parse(log) as RunLog) : undefined,
       }));
     });
+  }
+
+  private confirmLeaving(): void {
+    const { db } = this.core;
+    for (const [id, log] of this.leaving) {
+      const row = db.get<{ started: number }>(
+        'SELECT log IS NOT NULL AS started FROM queue WHERE id = ? AND owner = ?',
+        id,
+        OWNER_MARK,
+      );
+      if (row && log) this.release(log);
+      else if (row)
+        db.run(row.started ? 'UPDATE queue SET owner = NULL WHERE id = ?' : 'DELETE FROM queue WHERE id = ?', id);
+      this.leaving.delete(id);
+    }
   }
 }

@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { explain } from '../platform/errors.ts';
 import { listFolder, writeText } from '../platform/files.ts';
 import { formatRunLog, readRunLog, recordOf, type RunLog } from '../vault/run-log.ts';
 import type { Budgets } from './budgets.ts';
@@ -22,9 +23,10 @@ export async function recover(core: Core, { owners, queue, budgets, history }: P
   await owners.join();
   await owners.bury((owner) => {
     queue.abandon(owner);
-    for (const row of budgets.settleAbandoned(owner))
+    for (const row of budgets.adopt(owner))
       spent.set(row.runId, { tokens_used: row.totalTokens, cost_usd: row.costUsd, cost_estimated: true });
   });
+  budgets.flush();
   for (const { id, request, log: claimed } of queue.adopt(true)) {
     if (!claimed) continue;
     try {
@@ -50,8 +52,8 @@ export async function recover(core: Core, { owners, queue, budgets, history }: P
         bus.emit({ type: 'run.finished', run: { ...recordOf(log), result: log.result }, request });
       });
     } catch (error) {
+      bus.reportOnce(`The log of run ${id.slice(0, 8)} is kept until it can be written. ${explain(error)}`);
       queue.release(claimed);
-      bus.report(error);
     }
   }
 }

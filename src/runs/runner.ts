@@ -63,6 +63,8 @@ const RECHECK_MS = 5000;
 export class Runner {
   /** Why the workers with a label cannot take another run, when they have `taken` of ours. */
   workersFull: (label: string, taken: number) => string | undefined = () => undefined;
+  /** Why a run that starts by itself must go on waiting, beyond pauses and usage limits. The scheduler sets it. */
+  holdFor?: (request: RunRequest) => string | undefined;
   private readonly entries = new Map<string, Entry>();
   private readonly bodies: ((run: Run) => RunBody | undefined)[] = [];
   private readonly winding = new Set<Promise<void>>();
@@ -202,7 +204,7 @@ export class Runner {
       const agent = this.agentOf(request);
       const limited = agent && !turns.availableAdapter(agent) ? 'Its CLI is at its usage limit.' : undefined;
       reason = isAutomatic(request)
-        ? (pauses.on(...scopesOf(request.agent, request.job))?.reason ?? limited)
+        ? (pauses.on(...scopesOf(request.agent, request.job))?.reason ?? limited ?? this.holdFor?.(request))
         : undefined;
       reason ??= worker && this.workersFull(worker, taken);
       reason ??= queue.start(log) ? undefined : 'Its previous run is still going.';

@@ -61,7 +61,7 @@ export class Clock {
       this.firing.set(
         state.job,
         this.fire(job, due, next)
-          .catch(bus.report)
+          .catch(bus.reportOnce)
           .finally(() => this.firing.delete(state.job)),
       );
     }
@@ -74,9 +74,7 @@ export class Clock {
   }
 
   private lastRun(job: Job): number | undefined {
-    const runs = [job.lastRun, this.runtime.history.summary(job.request.job).started].filter(
-      (time) => time !== undefined,
-    );
+    const runs = [job.lastRun, this.runtime.history.lastStart(job.request.job)].filter((time) => time !== undefined);
     return runs.length > 0 ? Math.max(...runs) : undefined;
   }
 

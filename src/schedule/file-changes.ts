@@ -2,10 +2,7 @@ import { statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import type { Core } from '../runs/core.ts';
 import { cwdOf } from '../runs/permissions.ts';
-import type { AgentEvent } from '../sdk/index.ts';
-import { patchPaths, pathOf } from '../sdk/permissions/describe.ts';
 import { slashed } from '../sdk/permissions/paths.ts';
-import { familyOf } from '../sdk/permissions/rules.ts';
 import type { Job } from './jobs.ts';
 
 /** Size and time by path, relative to the agent's directory. */
@@ -80,43 +77,5 @@ export class FileChanges {
 
   forget(key: string): void {
     this.core.db.run('DELETE FROM snapshots WHERE key = ?', key);
-  }
-}
-
-/** What a run may have written: the files that it edited, and anything at all once it has run a command. */
-export class OwnWrites {
-  private readonly edited = new Set<string>();
-  private opaqueSince = Infinity;
-
-  /** For a run that this process did not see. */
-  static unknown(): OwnWrites {
-    const writes = new OwnWrites();
-    writes.opaqueSince = 0;
-    return writes;
-  }
-
-  note(event: AgentEvent): void {
-    if (event.type !== 'tool_call') return;
-    const { call } = event;
-    const family = familyOf(call.name);
-    if (family === 'Edit') {
-      const paths = call.name === 'apply_patch' ? patchPaths(String(call.input.command)) : [pathOf(call) ?? ''];
-      for (const path of paths) this.edited.add(resolve(call.cwd ?? '', path));
-    } else if (!/^(Read|WebFetch|WebSearch|StructuredOutput|mcp__flotilla__(read_skill|ask_user))$/.test(family)) {
-      // File times come from a coarser clock than ours.
-      this.opaqueSince = Math.min(this.opaqueSince, Date.now() - 20);
-    }
-  }
-
-  /** `seen`, brought up to date for just those changes that may be the run's own. */
-  absorb(cwd: string, seen: Snapshot, now: Snapshot): Snapshot {
-    const result = new Map(Object.entries(seen));
-    for (const file of changesBetween(seen, now)) {
-      const changedAt = statSync(resolve(cwd, file), { throwIfNoEntry: false })?.ctimeMs ?? Date.now();
-      if (!this.edited.has(resolve(cwd, file)) && changedAt < this.opaqueSince) continue;
-      if (now[file] === undefined) result.delete(file);
-      else result.set(file, now[file]);
-    }
-    return Object.fromEntries(result);
   }
 }

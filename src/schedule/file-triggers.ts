@@ -3,13 +3,16 @@ import { resolve } from 'node:path';
 import picomatch from 'picomatch';
 import type { EventOf } from '../platform/bus.ts';
 import type { Runtime } from '../runs/index.ts';
-import { changesBetween, OwnWrites, type FileChanges, type Snapshot, type Watched } from './file-changes.ts';
+import { changesBetween, type FileChanges, type Snapshot, type Watched } from './file-changes.ts';
 import type { JobStore } from './job-store.ts';
 import type { Job } from './jobs.ts';
 import { listChanges, type Launcher } from './launcher.ts';
+import { OwnWrites } from './own-writes.ts';
 
 /** A note that is being typed is saved every two seconds; a run starts once that has stopped. */
 const QUIET_MS = 3000;
+/** After this many runs in a row that files changed during, something that a command left running is the likely cause. */
+const MAX_CHAINED_RUNS = 3;
 const MAX_WATCHED_FOLDERS = 2000;
 
 /** Starts jobs when their files change, and keeps a run's own writes from counting as a change. */
@@ -19,6 +22,7 @@ export class FileTriggers {
   private readonly unsettled = new Map<string, { files: string; since: number }>();
   private readonly runs = new Map<string, { writes: OwnWrites; gate?: Promise<Snapshot> }>();
   private readonly absorbing = new Map<string, Promise<void>>();
+  private readonly chained = new Map<string, number>();
   private timer?: NodeJS.Timeout;
   private closed = false;
 
@@ -36,7 +40,7 @@ export class FileTriggers {
       if (watched && !job.enabled) this.parts.files.forget(watched.key);
       else if (watched) {
         // One job's unreadable files must not stop the others.
-        const found = await this.checkJob(job, watched).catch(this.runtime.bus.report);
+        const found = await this.checkJob(job, watched).catch(this.runtime.bus.reportOnce);
         for (const folder of found ?? []) folders.add(folder);
       }
     }
@@ -57,12 +61,19 @@ export class FileTriggers {
     const { files } = this.parts;
     const { writes = OwnWrites.unknown(), gate } = this.runs.get(run_id) ?? {};
     this.runs.delete(run_id);
+    const { job: key } = job.request;
+    const chained = this.chained.get(key) ?? 0;
+    this.chained.delete(key);
     const absorb = async (
       watched: Watched | undefined,
       seen: (watched: Watched) => Promise<Snapshot> | Snapshot | undefined,
     ) => {
       const before = watched && (await seen(watched));
-      if (before) files.save(watched, writes.absorb(watched.cwd, before, await files.scan(watched)));
+      if (!before) return;
+      const now = await files.scan(watched);
+      const after = writes.absorb(watched.cwd, before, now, chained >= MAX_CHAINED_RUNS);
+      files.save(watched, after);
+      if (writes.opaque && changesBetween(after, now).length > 0) this.chained.set(key, chained + 1);
     };
     // A gate stays open until a run has succeeded with what it showed.
     const work = Promise.all([
@@ -72,7 +83,7 @@ export class FileTriggers {
       ),
     ]);
     this.absorbing.set(
-      job.request.job,
+      key,
       work.then(() => this.later(), this.runtime.bus.report),
     );
   }

@@ -12,7 +12,7 @@ import { FileTriggers } from './file-triggers.ts';
 import { Followers } from './followers.ts';
 import { claimHost, standbyReason, watchAgentFleet } from './host.ts';
 import { JobStore } from './job-store.ts';
-import { heartbeatJobs, occurrenceAfter, taskJobs, type Job, type JobSource } from './jobs.ts';
+import { heartbeatJobs, occurrenceAfter, taskJobs, timingOf, type Job, type JobSource } from './jobs.ts';
 import { Launcher } from './launcher.ts';
 
 export { claimHost, standbyReason };
@@ -38,6 +38,7 @@ export class Scheduler {
   /** True from the first moment of `start`, and still while closing: runs end then too. */
   private serving = false;
   private standingBy = false;
+  private claimed = false;
   private pruned = 0;
   private unwatch?: () => void;
 
@@ -48,6 +49,8 @@ export class Scheduler {
     this.clock = new Clock(runtime, this.store, this.launcher);
     this.triggers = new FileTriggers(runtime, { files, launcher: this.launcher, store: this.store }, () => this.wake());
     this.followers = new Followers(runtime, this.store, this.launcher);
+
+    runtime.runner.holdFor = (request) => this.launcher.notNow(this.jobs.get(request.job ?? ''));
 
     const { bus } = runtime;
     bus.on('run.started', ({ run, request }) =>
@@ -76,7 +79,8 @@ export class Scheduler {
   async start(): Promise<void> {
     this.serving = true;
     this.unwatch = watchAgentFleet(this.runtime);
-    if (this.runtime.vault.fleet.host === undefined) claimHost(this.runtime);
+    this.runtime.db.verify();
+    this.claimIfFree();
     await this.runtime.recover();
     // Logs synced from another machine may show that an occurrence has run. A first build is not waited for.
     await settlesWithin(this.runtime.history.sync().catch(this.runtime.bus.report), 250);
@@ -86,7 +90,7 @@ export class Scheduler {
 
   /** Does all that is due now. */
   tick(): Promise<void> {
-    return (this.ticking = this.ticking.then(() => this.turn()).catch(this.runtime.bus.report));
+    return (this.ticking = this.ticking.then(() => this.turn()).catch(this.runtime.bus.reportOnce));
   }
 
   /** Resolves when no trigger is in the middle of deciding. */
@@ -107,9 +111,12 @@ export class Scheduler {
         scopesOf(agent, key).some((scope) => scope && pauses.includes(scope))
       )
         return undefined;
-      let next = this.clock.next(job, this.clock.stateOf(job, stored.get(key)));
-      if (next !== undefined && next <= now)
-        next = job.schedule ? occurrenceAfter(job, now) : job.catch_up ? next : undefined;
+      const state = stored.get(key);
+      // Whatever a recurring job is owed, its next time is the first from now, or from its cursor if the clock went back.
+      let next = job.schedule
+        ? occurrenceAfter(job, Math.max(now, state?.timing === timingOf(job) ? state.cursor : now))
+        : this.clock.next(job, this.clock.stateOf(job, state));
+      if (next !== undefined && next <= now && !job.catch_up) next = undefined;
       for (
         let tries = 0;
         job.schedule && next !== undefined && !isActive(job.active_hours, next, job.timezone);
@@ -145,6 +152,7 @@ export class Scheduler {
     if (!this.running) return;
     this.wake(LONGEST_SLEEP_MS);
     await runtime.recover();
+    this.claimIfFree();
     const stoodBy = this.standingBy;
     this.standingBy = Boolean(standbyReason(runtime));
     if (this.standingBy) return this.triggers.check([]);
@@ -157,6 +165,15 @@ export class Scheduler {
     this.wake(Math.min(soonest - runtime.now(), LONGEST_SLEEP_MS));
     await Promise.all([this.followers.release(this.jobs), this.triggers.check(jobs)]);
     this.prune();
+  }
+
+  private claimIfFree(): void {
+    try {
+      if (!this.claimed && this.runtime.vault.fleet.host === undefined) claimHost(this.runtime);
+      this.claimed = true;
+    } catch (error) {
+      this.runtime.bus.reportOnce(error);
+    }
   }
 
   /** Takes on what an earlier process left queued, and cancels what is no longer wanted. */

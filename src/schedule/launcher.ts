@@ -1,4 +1,5 @@
 import { explain } from '../platform/errors.ts';
+import { whyUnwritable } from '../platform/files.ts';
 import { redact, secretsIn } from '../platform/redact.ts';
 import type { Runtime } from '../runs/index.ts';
 import { scopesOf } from '../runs/pauses.ts';
@@ -32,6 +33,15 @@ export class Launcher {
     private readonly files: FileChanges,
   ) {}
 
+  /** What holds a job back also once it is queued. */
+  notNow(job: Job | undefined): string | undefined {
+    const { vault, now } = this.runtime;
+    if (job && !isActive(job.active_hours, now(), job.timezone))
+      return `Outside its active hours, ${job.active_hours}.`;
+    const trouble = whyUnwritable(vault.path());
+    return trouble && `Its log could not be written. ${trouble}`;
+  }
+
   /** What can be known at once. */
   obstacle(job: Job): Obstacle | undefined {
     const { pauses, queue, turns, vault } = this.runtime;
@@ -39,8 +49,8 @@ export class Launcher {
     const held = (reason: string) => ({ reason, held: true });
     const pause = pauses.on(...scopesOf(name, key));
     if (pause) return held(pause.reason);
-    if (!isActive(job.active_hours, this.runtime.now(), job.timezone))
-      return held(`Outside its active hours, ${job.active_hours}.`);
+    const wait = this.notNow(job);
+    if (wait) return held(wait);
     if (queue.holds(key)) return held('Its previous run had not finished.');
     const own = job.skipReason?.();
     if (own) return { reason: own };

@@ -66,6 +66,18 @@ export function parseNote(text: string): Note {
   return { data: parseYaml(source, firstLine), lines, body };
 }
 
+/** Strict JSON that holds only lists of text, each under a key of its own: nearly every file of rules. */
+function listsOf(json: string): Record<string, unknown> | undefined {
+  try {
+    const data = JSON.parse(json) as Record<string, unknown>;
+    const isPlain = (value: unknown) => Array.isArray(value) && value.every((item) => typeof item === 'string');
+    const values = Object.values(data);
+    return values.every(isPlain) && json.match(/"\s*:/g)?.length === values.length ? data : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** A JSON file is YAML too; read that way, a trailing comma is no fault and a doubled key is one. */
 export function parseJsonNote(text: string): Note {
   const source = splitLines(text.replace(/^\uFEFF/, '').replaceAll('\t', ' ')).map((line) =>
@@ -73,7 +85,7 @@ export function parseJsonNote(text: string): Note {
   );
   if (!source.join('').trim().startsWith('{'))
     throw new SyntaxProblem('This is not a JSON object. Write {"allow": [], "deny": []}.', 1);
-  const data = parseYaml(source, 1, false);
+  const data = listsOf(source.join('\n')) ?? parseYaml(source, 1, false);
   const lines = new Map(
     Object.keys(data).map((key) => [key, source.findIndex((line) => line.includes(`"${key}"`)) + 1 || 1]),
   );

@@ -21,12 +21,12 @@ function dailyTotals({ history, budgets, now }: Engine, count: number) {
   const today = localDay(now());
   const days = Array.from({ length: count }, (_, at) => iso(Date.parse(today) - (count - 1 - at) * DAY).slice(0, 10));
   const [from = today] = days;
-  const [runs, spent] = [history.days(from), budgets.ledger.byDay(from, today)];
+  const [runs, spent] = [history.days(from), budgets.ledger.between(from, today)];
   return days.map((day) => {
     const rows = runs.filter((row) => row.day === day);
     const sum = (key: 'runs' | 'tokens' | 'usd', statuses?: RegExp) =>
       rows.reduce((total, row) => total + (statuses?.test(row.status) === false ? 0 : row[key]), 0);
-    const { tokens = 0, usd = 0 } = spent.get(day) ?? {};
+    const { tokens = 0, usd = 0 } = spent.get(day)?.get('') ?? {};
     const failed = sum('runs', /failure|timeout|stopped|interrupted/);
     return {
       day,

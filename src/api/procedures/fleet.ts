@@ -20,18 +20,18 @@ const rules = z.array(z.string()).optional();
 async function listTasks(engine: Engine) {
   const { vault, history, scheduler } = engine;
   await freshHistory(engine);
-  const next = scheduler.nextRuns();
+  const [next, summaries] = [scheduler.nextRuns(), history.summaries()];
   return vault.fleet.all('task').map((task) => {
     const job = `task:${task.task_id}`;
     const recorded = task.last_run ? Date.parse(task.last_run) : 0;
-    const { count, started = 0, status } = history.summary(job, recorded);
+    const { count = 0, started = 0, status } = summaries.get(job) ?? {};
     const last = Math.max(started, recorded);
     return {
       ...task,
       version: versionOf(vault.fleet.entry('task', task.task_id).unit),
       last_run: last ? iso(last) : null,
       last_status: status ?? null,
-      run_count: (task.run_count ?? 0) + count,
+      run_count: (task.run_count ?? 0) + (recorded && count ? history.countSince(job, recorded) : count),
       next_run: next.get(job) ?? null,
     };
   });
