@@ -45,6 +45,7 @@ function powersGained(before: Agent, after: Agent): string[] {
     ...when(after.network && !before.network, 'has the network'),
     ...when(after.manage_fleet && !before.manage_fleet, 'manages the fleet'),
     ...when(after.cwd !== before.cwd, `works in ${after.cwd ?? 'the vault'}`),
+    ...when(after.worker !== before.worker, `works on ${after.worker ? `a ${after.worker} worker` : 'this machine'}`),
     ...when(!isDeepStrictEqual(before.env, after.env), 'has other environment variables'),
     ...when(after.wiki_keeper && !isDeepStrictEqual(before.wiki_keeper, after.wiki_keeper), 'keeps a wiki'),
   ];
@@ -140,6 +141,7 @@ function taskReasons(plan: Plan, was: Task | undefined, is: Task, manager: Agent
       'adds a command that runs with no sandbox',
     ),
     ...when(triggersOf(is) && triggersOf(is) !== triggersOf(was), `runs it unattended: ${triggersOf(is)}`),
+    ...when(is.worker !== was?.worker, 'moves it to another machine'),
     ...when(is.channel_target && is.channel_target !== was?.channel_target, 'sends results to another chat'),
     ...directs(manager, agent),
   ];

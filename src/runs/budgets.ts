@@ -79,12 +79,13 @@ export class Budgets {
 
   /** Keeps a turn's cost so far where other turns can see it, and where it survives a crash. */
   progress(turnId: string, context: TurnContext, model: string, usage: Usage): void {
-    this.core.db.run(
-      'INSERT OR REPLACE INTO spending VALUES (?, ?, ?)',
-      turnId,
-      OWNER_MARK,
-      JSON.stringify(this.rowOf(turnId, context, model, usage)),
-    );
+    const row = JSON.stringify(this.rowOf(turnId, context, model, usage));
+    try {
+      this.core.db.run('INSERT OR REPLACE INTO spending VALUES (?, ?, ?)', turnId, OWNER_MARK, row);
+    } catch (error) {
+      // The turn's own guard still holds it to the budget, and stopping it would waste what has been paid for.
+      this.core.bus.reportOnce(error);
+    }
   }
 
   /** Moves a finished turn to the ledger. */

@@ -164,6 +164,9 @@ export class HistoryIndex {
       added.forEach(({ log }, at) =>
         index.run('INSERT INTO run_text (rowid, text) VALUES (?, ?)', first + at, wordsOf(log)),
       );
+      // A log that is moved while its run goes on leaves a copy that would be running for ever.
+      index.run(`DELETE FROM runs WHERE status = 'running'
+        AND EXISTS (SELECT 1 FROM runs AS ended WHERE ended.run_id = runs.run_id AND +ended.status != 'running')`);
     });
   }
 

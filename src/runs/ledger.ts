@@ -1,6 +1,6 @@
 import { appendFileSync, closeSync, existsSync, fstatSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { listFolder, writeText } from '../platform/files.ts';
+import { listFolder } from '../platform/files.ts';
 import { DAY, iso, localDay } from '../platform/time.ts';
 import type { Tokens } from '../sdk/index.ts';
 import { costOf, highestPrice, priceOf, type PriceTable } from '../sdk/prices.ts';
@@ -71,7 +71,8 @@ export class Ledger {
 
   append(row: UsageRow): void {
     const folder = this.vault.path('usage');
-    if (listFolder(folder).length === 0) writeText(join(folder, PER_TURN_MARKER), 'Costs here are per turn.\n');
+    if (listFolder(folder).length === 0)
+      this.vault.record(`${this.vault.folder}/usage/${PER_TURN_MARKER}`, 'Costs here are per turn.\n');
     const file = openSync(join(folder, `${row.ts.slice(0, 10)}.jsonl`), 'a+');
     try {
       // A line that a crash or a full disk cut short must not swallow this one.

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { explain } from '../platform/errors.ts';
-import { listFolder, writeText } from '../platform/files.ts';
+import { listFolder } from '../platform/files.ts';
 import { formatRunLog, readRunLog, recordOf, type RunLog } from '../vault/run-log.ts';
 import type { Budgets } from './budgets.ts';
 import type { Core } from './core.ts';
@@ -31,8 +31,8 @@ export async function recover(core: Core, { owners, queue, budgets, history }: P
     if (!claimed) continue;
     try {
       const path = join(vault.root, claimed.file);
-      const onDisk = readRunLog(vault.root, claimed.file);
-      const latest = claimed.status === 'running' ? (onDisk ?? claimed) : claimed;
+      const onDisk = claimed.status === 'running' ? readRunLog(vault.root, claimed.file) : undefined;
+      const latest = onDisk ?? claimed;
       const log: RunLog =
         latest.status === 'running'
           ? {
@@ -42,7 +42,7 @@ export async function recover(core: Core, { owners, queue, budgets, history }: P
               error: 'Flotilla ended before the run did. It was not started again.',
             }
           : latest;
-      if (log !== onDisk) writeText(path, formatRunLog(log));
+      if (log !== onDisk) vault.record(claimed.file, formatRunLog(log));
       // An atomic write that was cut short leaves its temporary file.
       for (const { name } of listFolder(dirname(path)))
         if (name.startsWith(`${basename(path)}.`)) rmSync(join(dirname(path), name), { force: true });

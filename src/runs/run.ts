@@ -1,7 +1,5 @@
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Fault } from '../platform/errors.ts';
-import { writeText } from '../platform/files.ts';
 import { redactValue } from '../platform/redact.ts';
 import { iso, MINUTE } from '../platform/time.ts';
 import { unlessAborted } from '../sdk/deferred.ts';
@@ -167,7 +165,7 @@ export class Run {
   save(): Promise<RunLog> {
     const saved = this.saving.then(async () => {
       const log = await this.masked();
-      writeText(join(this.core.vault.root, log.file), formatRunLog(log));
+      this.core.vault.record(log.file, formatRunLog(log));
       this.parts.history.put(log);
       return log;
     });
@@ -224,7 +222,7 @@ export class Run {
     this.core.bus.emit({ type: 'run.event', run_id: this.log.run_id, event });
     this.saveTimer ??= setTimeout(() => {
       this.saveTimer = undefined;
-      this.save().catch(this.core.bus.report);
+      this.save().catch(this.core.bus.reportOnce);
     }, SAVE_EVERY_MS);
   }
 }

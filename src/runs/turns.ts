@@ -247,7 +247,7 @@ export class Turns {
         }
       }
     } catch (error) {
-      // Spending that cannot be recorded must not go on.
+      // A turn that no one is following must not go on.
       await session.interrupt();
       throw error;
     } finally {

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { readText, writeText } from '../platform/files.ts';
+import { readText } from '../platform/files.ts';
 import { machineName } from '../platform/machine.ts';
 import type { Core } from '../runs/core.ts';
 import { configFolders } from '../vault/agent-fleet.ts';
@@ -48,6 +48,6 @@ export function watchAgentFleet({ vault, bus }: Core): () => void {
 }
 
 export function claimHost({ vault, env }: Core): void {
-  writeText(vault.path('host.md'), formatNote({ host: machineName(env) }, NOTE));
+  vault.record(`${vault.folder}/host.md`, formatNote({ host: machineName(env) }, NOTE));
   vault.refresh([`${vault.folder}/host.md`]);
 }

@@ -183,6 +183,7 @@ export class Scheduler {
       runner.enter(id, request);
       if (request.trigger === 'agent') void runner.stop(id, 'The turn that asked for it has ended.');
     }
+    runner.wake();
     for (const { id, request } of runner.queued()) {
       if (isAutomatic(request) && this.jobs.get(request.job ?? '')?.enabled === false)
         void runner.stop(id, 'It was disabled while it was queued.');

@@ -26,8 +26,10 @@ function writesNothing({ name, input, cwd = '' }: ToolCall): boolean {
   return (
     !doubt &&
     commands.every(
-      ({ argv, outputs, transparent }) =>
-        outputs.every((path) => path === '/dev/null') && (transparent || isInert(argv) || onlyReads(argv, true)),
+      ({ words: [program = ''], argv, outputs, transparent }) =>
+        !program.includes('/') &&
+        outputs.every((path) => path === '/dev/null') &&
+        (transparent || isInert(argv) || onlyReads(argv, true)),
     )
   );
 }

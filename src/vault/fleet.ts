@@ -55,6 +55,7 @@ export class Fleet {
       if (role?.kind === 'settings') settingsFile = source;
       else if (role?.kind === 'host')
         this.host = typeof source.data.host === 'string' ? source.data.host : '(unreadable)';
+      else if (role?.kind === 'folder' && source.problem) this.loose.push(source.problem);
       else if (role?.kind === 'conflict')
         this.note(
           'warning',

@@ -21,9 +21,12 @@ export class SyntaxProblem extends Error {
 /** Their values are JSON, where `1` and `"1"` differ. */
 const TYPED_KEYS = ['output_schema', 'structured_output'];
 const TEXT_SCHEMA = FAILSAFE_SCHEMA.withTags(nullCoreTag);
-/** With no aliases, a small file cannot unfold into a huge value. */
-const LIMITS = { maxDepth: 64, maxAliases: 0 };
+const LIMITS = { maxDepth: 64, maxAliases: 100 };
+/** With aliases, a small file could unfold into a huge value. */
+const MAX_UNFOLDED_CHARS = 1_000_000;
+/** Each repair reads all of it again. */
 const MAX_REPAIRS = 200;
+const MAX_REREAD_CHARS = 4_000_000;
 
 /** `\s` takes in a BOM too. */
 const OPENING = /^\s*-{3,}[ \t\u00A0]*(?:\r\n?|\n)/;
@@ -99,8 +102,9 @@ export function parseYaml(source: string[], firstLine = 1, mend = true): Record<
   const lines = mend ? source.map(tidy) : source;
   let first: SyntaxProblem | undefined;
   for (let repairs = 0; ; repairs++) {
+    const yaml = lines.join('\n');
     try {
-      return loadMap(lines.join('\n'), firstLine);
+      return loadMap(yaml, firstLine);
     } catch (error) {
       if (!(error instanceof YAMLException)) throw error;
       const at = Math.min(error.mark?.line ?? 0, lines.length - 1);
@@ -111,7 +115,7 @@ export function parseYaml(source: string[], firstLine = 1, mend = true): Record<
       if (problem.line !== first?.line) first = problem;
       // Some faults show only on the next line.
       const fixable =
-        mend && repairs < MAX_REPAIRS
+        mend && repairs < Math.min(MAX_REPAIRS, MAX_REREAD_CHARS / yaml.length)
           ? [at, at - 1].find((line) => mended(lines[line] ?? '') !== (lines[line] ?? ''))
           : undefined;
       if (fixable === undefined) throw first ?? problem;
@@ -125,11 +129,23 @@ function loadMap(yaml: string, firstLine: number): Record<string, unknown> {
   if (data === undefined || data === null) return {};
   if (typeof data !== 'object' || Array.isArray(data))
     throw new SyntaxProblem('The frontmatter must be lines of "key: value".', firstLine);
+  if (yaml.includes('*') && roomAfter(data, yaml.length * 2 + MAX_UNFOLDED_CHARS) < 0)
+    throw new SyntaxProblem('Its aliases unfold into too much. Write the values out.', firstLine);
   const map = data as Record<string, unknown>;
   const typed = TYPED_KEYS.filter((key) => key in map);
   if (typed.length === 0) return map;
   const [exact] = loadAll(yaml, { schema: CORE_SCHEMA, ...LIMITS }) as Record<string, unknown>[];
   return { ...map, ...Object.fromEntries(typed.map((key) => [key, exact?.[key]])) };
+}
+
+/** What is left of `room` once a value is written out. It stops as soon as that is nothing. */
+function roomAfter(value: unknown, room: number, depth = 0): number {
+  if (depth > LIMITS.maxDepth) return -1;
+  if (typeof value !== 'object' || value === null) return room - String(value).length - 1;
+  let left = room - 1;
+  for (const [key, item] of Object.entries(value))
+    if (left >= 0) left = roomAfter(item, left - (Array.isArray(value) ? 0 : key.length), depth + 1);
+  return left;
 }
 
 /** For slips that YAML would accept with another meaning: `key:value`, a no-break space, curly quotes, a shell's `!`. */

@@ -18,11 +18,12 @@ export const MEMBERS = {
 } as const;
 
 /** What a file is to the fleet. Files of one item share a `unit`. */
-export type Role = { kind: Kind; unit: string; member: string } | { kind: 'settings' | 'host' | 'conflict' };
+export type Role = { kind: Kind; unit: string; member: string } | { kind: 'settings' | 'host' | 'conflict' | 'folder' };
 
-/** `path` is relative to the fleet folder. Nothing, for a file that defines nothing. */
+/** `path` is relative to the fleet folder. Nothing, for a file that defines nothing. A folder that cannot be listed ends in `/`. */
 export function roleOf(path: string): Role | undefined {
   const [top = '', name = '', member, ...deeper] = path.split('/');
+  if (path.endsWith('/')) return { kind: 'folder' };
   if (!/\.(md|json)$/i.test(path) || /(^|\/)\./.test(path)) return undefined;
   if (!name && /^(settings|host)\.md$/i.test(top)) return { kind: /^s/i.test(top) ? 'settings' : 'host' };
   const kind = KINDS.find((candidate) => FOLDERS[candidate] === top);

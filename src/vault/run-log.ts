@@ -23,7 +23,15 @@ const NAMES = Object.values(HEADINGS).join('|');
 const HEADING = new RegExp(`^## (${NAMES})[ \\t]*$`, 'm');
 /** Content that looks like one of our headings gains a backslash, and loses it when read. */
 const LOOKALIKE = new RegExp(`^\\\\*## (?:${NAMES})[ \\t]*$`, 'gm');
-const MAX_LOG_BYTES = 64 * MEGABYTE;
+const MAX_LOG_BYTES = 128 * MEGABYTE;
+/** For each section but the result, which is kept whole. */
+const MAX_SECTION_CHARS = 1_000_000;
+
+function shortened(text: string): string {
+  if (text.length <= MAX_SECTION_CHARS) return text;
+  const [start, end] = [text.slice(0, MAX_SECTION_CHARS / 2), text.slice(-MAX_SECTION_CHARS / 2)];
+  return `${start}\n\n[${text.length - MAX_SECTION_CHARS} characters are left out here.]\n\n${end}`;
+}
 
 /** The run's id is in the name, so runs in the same second, or with names that have the same slug, stay apart. */
 export function runLogPath(folder: string, run: Pick<RunRecord, 'run_id' | 'agent' | 'task' | 'started'>): string {
@@ -34,7 +42,9 @@ export function runLogPath(folder: string, run: Pick<RunRecord, 'run_id' | 'agen
 export function formatRunLog(log: RunLog): string {
   const record = Object.fromEntries(Object.keys(runSchema.shape).map((key) => [key, log[key as keyof RunRecord]]));
   const sections = Object.entries(HEADINGS).flatMap(([key, heading]) => {
-    const text = log[key as keyof RunSections].trim();
+    // With the line ends that reading gives back, so that no heading can hide behind another kind.
+    const whole = log[key as keyof RunSections].replace(/\r\n?/g, '\n').trim();
+    const text = key === 'result' ? whole : shortened(whole);
     return text ? [`## ${heading}\n\n${text.replace(LOOKALIKE, '\\$&')}`] : [];
   });
   return formatNote(record, sections.join('\n\n'));

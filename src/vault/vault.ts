@@ -1,7 +1,9 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Bus } from '../platform/bus.ts';
-import { listFolder, readText } from '../platform/files.ts';
+import { Fault } from '../platform/errors.ts';
+import { listFolder, readText, writeText } from '../platform/files.ts';
+import { isInside } from '../sdk/permissions/paths.ts';
 import { agentFleetData } from './agent-fleet.ts';
 import { FLEET_FOLDER } from './find.ts';
 import { Fleet } from './fleet.ts';
@@ -46,6 +48,12 @@ export class Vault {
     return join(this.root, this.folder, ...parts);
   }
 
+  /** Writes one of Flotilla's records. It will not make a second vault where the first was renamed or unplugged. */
+  record(file: string, text: string): void {
+    if (!existsSync(this.path())) throw new Fault('unavailable', `${this.path()} is gone. Put it back.`);
+    writeText(join(this.root, file), text);
+  }
+
   /** Reads those of these files that have changed. With none given, it looks at them all. */
   refresh(files?: Iterable<string>): void {
     if (!this.current) return;
@@ -74,6 +82,7 @@ export class Vault {
     const path = `${this.root}/${file}`;
     const before = this.sources.get(file);
     const source = sourceOf(file, () => {
+      if (file.endsWith('/')) return void listFolder(path);
       const stat = statSync(path, { throwIfNoEntry: false });
       const stamp = `${stat?.ino} ${stat?.size} ${stat?.mtimeMs} ${stat?.ctimeMs}`;
       if (before && !before.problem && this.stamps.get(file) === stamp) return before;
@@ -82,18 +91,33 @@ export class Vault {
     });
     if (source?.text === before?.text && source?.problem?.message === before?.problem?.message) return false;
     if (source) this.sources.set(file, source);
-    else this.sources.delete(file);
+    else for (const known of [this.sources, this.stamps]) known.delete(file);
     return true;
   }
 
-  private *files(folder: string): Iterable<string> {
-    for (const entry of listFolder(this.path(folder))) {
-      const path = folder ? `${folder}/${entry.name}` : entry.name;
-      const isFolder = entry.isSymbolicLink()
-        ? statSync(this.path(path), { throwIfNoEntry: false })?.isDirectory()
-        : entry.isDirectory();
-      if (!isFolder) yield `${this.folder}/${path}`;
-      else if (holdsSources(path)) yield* this.files(path);
+  /** `links` are the folders that were left by a link on the way here. One that cannot be listed stands for its files. */
+  private files(folder: string, links: string[] = []): string[] {
+    const here = folder ? `${this.folder}/${folder}` : this.folder;
+    let entries;
+    try {
+      entries = listFolder(`${this.root}/${here}`);
+    } catch (error) {
+      if (!folder) throw error;
+      return [`${here}/`];
     }
+    return entries.flatMap((entry) => {
+      const path = folder ? `${folder}/${entry.name}` : entry.name;
+      const target = entry.isSymbolicLink() ? linkedFolder(this.path(path)) : undefined;
+      if (!target && !entry.isDirectory()) return `${here}/${entry.name}`;
+      const loops = target && [realpathSync(this.path(folder)), ...links].some((from) => isInside(from, target));
+      return holdsSources(path) && !loops
+        ? this.files(path, target ? [...links, realpathSync(this.path(folder))] : links)
+        : [];
+    });
   }
+}
+
+/** Nothing, for a link that leads to a file, nowhere or to itself. */
+function linkedFolder(path: string): string | undefined {
+  return existsSync(path) && statSync(path).isDirectory() ? realpathSync(path) : undefined;
 }

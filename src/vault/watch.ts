@@ -1,4 +1,4 @@
-import { watch, type FSWatcher } from 'node:fs';
+import { realpathSync, watch, type FSWatcher } from 'node:fs';
 import { posix } from 'node:path';
 import { listFolder } from '../platform/files.ts';
 import { holdsSources, roleOf } from './layout.ts';
@@ -15,20 +15,23 @@ export function watchVault(vault: Vault, report: (error: unknown) => void): () =
   let changed: Set<string> | undefined = new Set();
   let settling: NodeJS.Timeout | undefined;
 
-  function attach(folder: string): void {
+  function attach(folder: string, reached = new Set<string>()): void {
     try {
-      if (!watchers.has(folder))
-        watchers.set(
-          folder,
-          watch(vault.path(folder), (_event, name) => notice(folder, name)).on('error', () => detach(folder)),
-        );
+      // Links can lead round in a circle.
+      const real = realpathSync(vault.path(folder));
+      if (reached.has(real)) return;
+      reached.add(real);
+      watchers.set(
+        folder,
+        watch(real, (_event, name) => notice(folder, name)).on('error', () => detach(folder)),
+      );
+      for (const entry of listFolder(real)) {
+        const path = posix.join(folder, entry.name);
+        if ((entry.isDirectory() || entry.isSymbolicLink()) && holdsSources(path) && !roleOf(path))
+          attach(path, reached);
+      }
     } catch {
       // Gone already, or the system is out of watches: the rescan covers it.
-      return;
-    }
-    for (const entry of listFolder(vault.path(folder))) {
-      const path = posix.join(folder, entry.name);
-      if ((entry.isDirectory() || entry.isSymbolicLink()) && holdsSources(path) && !roleOf(path)) attach(path);
     }
   }
 

@@ -115,6 +115,8 @@ test.each([
   ['agent', 'asleep', { fields: { enabled: true } }, 'runs its tasks unattended: nightly'],
   ['task', 't', { fields: { type: 'once', run_at: '2099-01-01T09:00' } }, 'unattended'],
   ['task', 't', { fields: { priority: 'high' } }, undefined],
+  ['agent', 'peer', { fields: { worker: 'gpu' } }, 'works on a gpu worker'],
+  ['task', 't', { fields: { worker: 'gpu' } }, 'another machine'],
   ['task', 't', { fields: { agent: 'root' } }, 'instructs root'],
   ['task', 't', { fields: { gate_command: 'true' } }, 'adds a command'],
   ['task', 't', { fields: { max_budget_usd: 9 } }, 'raises max_budget_usd'],

@@ -199,6 +199,18 @@ describe('the queue', () => {
     expect(await second.runs({ task: 'medium' })).toMatchObject([{ status: 'interrupted' }]);
   });
 
+  test('a run that is still queued when its active hours end waits for the next', async () => {
+    const world = await worldWith(taskFile('t', 'a', { schedule: 'daily at 1pm', active_hours: '08:00-14:00' }));
+    const fleet = await engineAt(world, NOON);
+    fleet.engine.pauses.pause('backend:claude', 'At its limit.');
+    for (const step of [HOUR, 2 * HOUR]) await fleet.travel(step);
+    await fleet.call('resume', { target: 'claude' });
+    await fleet.settle();
+    expect(await fleet.call('runs.active')).toMatchObject([{ held_by: 'Outside its active hours, 08:00-14:00.' }]);
+    await fleet.travel('2027-01-05T08:00Z');
+    await expect.poll(fleet.fired).toEqual(['schedule 01-04T13:00']);
+  });
+
   test('a run that waits out a usage limit is cancelled when its heartbeat is turned off', async () => {
     const fleet = await engineAt(await worldWith(agentFiles('a', {}, { heartbeat: { schedule: 'hourly' } })), NOON);
     fleet.engine.pauses.pause('backend:claude', 'At its limit.');

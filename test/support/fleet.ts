@@ -1,5 +1,7 @@
 import { localClient } from '../../src/api/local.ts';
 import { createEngine } from '../../src/engine/engine.ts';
+import { NO_USAGE } from '../../src/sdk/meter.ts';
+import { TurnStream } from '../../src/sdk/turn.ts';
 import { formatNote } from '../../src/vault/edit.ts';
 import { writeFiles } from './world.ts';
 
@@ -27,6 +29,33 @@ export const taskFile = (task_id, agent, { prompt = `Do ${task_id}.`, ...keys } 
 });
 
 export const settingsFile = (keys) => ({ '_fleet/settings.md': formatNote(keys, '') });
+
+/** Sessions with no CLI behind them, for `turns.host`. `reply` may push events, and gives the answer, which costs `usd`. */
+export const standInSessions =
+  (reply, usd = 0) =>
+  (context, { backend }) => {
+    const usage = { ...NO_USAGE, input: 1, totalTokens: 1, requests: 1, costUsd: usd };
+    const send = () => {
+      const stream = new TurnStream();
+      const end = (result) => stream.push({ type: 'done', result: { text: '', usage, model: 'stand-in', ...result } });
+      stream.push({ type: 'usage', usage });
+      Promise.resolve(context)
+        .then((turn) => reply(turn, (event) => stream.push(event)))
+        .then(
+          (text) => end({ status: 'completed', text }),
+          (error) => end({ status: 'failed', error }),
+        );
+      return stream;
+    };
+    return Promise.resolve({
+      id: 'stand-in',
+      backend,
+      model: 'stand-in',
+      send,
+      interrupt: async () => {},
+      close: async () => {},
+    });
+  };
 
 export const writeFleet = (world, ...files) => writeFiles(world.work, Object.assign({}, ...files));
 

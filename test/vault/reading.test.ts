@@ -122,6 +122,7 @@ test.each([
   ['on_change:\n  - **/*.{md,txt}', { on_change: ['**/*.{md,txt}'] }],
   ['max_budget_usd: $0,50\ntimeout: 5m\nmax_tokens: 60,000', { max_budget_usd: 0.5, timeout: 300, max_tokens: 60_000 }],
   ['after: [[proof-newsletter]]\npriority: “High”', { after: 'proof-newsletter', priority: 'high' }],
+  ['on_change: &notes [a.md, b.md]\ngate_files: *notes', { gate_files: ['a.md', 'b.md'] }],
   ['Max-Turns: 3\nmy_own_key: kept', { max_turns: 3 }],
   ['output_schema:\n  type: object\n  maxProperties: 2', { output_schema: { type: 'object', maxProperties: 2 } }],
 ])('a task typed as %j', (yaml, expected) => expect(task(yaml).get('task', 't')).toMatchObject(expected));
@@ -147,6 +148,12 @@ test.each([
   ['after: t', 4, 'cycle'],
   ['after: proof-newslettr', 4, 'Did you mean "proof-newsletter"'],
   ['<<<<<<< ours\nenabled: true\n=======\nenabled: false\n>>>>>>> theirs', 4, 'merge conflict'],
+  ['x: &x [*x]', 2, 'aliases'],
+  [
+    [...'abcdefghij'].map((key, at) => `x${key}: &a${at + 1} [${at ? Array(9).fill(`*a${at}`) : 'ha'}]`).join('\n'),
+    2,
+    'aliases',
+  ],
   [`tags: ${'['.repeat(100)}${']'.repeat(100)}`, 4, 'Cannot read'],
 ])('a task typed as %j stops alone, at line %i', (yaml, line, fix) => {
   const fleet = task(yaml);

@@ -62,7 +62,7 @@ export function listCommands(shell: Shell): void {
         tokens: (run) => run.tokens_used,
         cost: (run) => dollars(run.cost_usd, run.cost_estimated),
         agent: (run) => run.agent,
-        task: (run) => run.task,
+        task: (run) => run.task.replace(/-\d{13}$/, ''),
       }),
   };
 
