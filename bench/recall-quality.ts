@@ -1,9 +1,10 @@
 /*
  * Measures recall on a labelled set:  npx tsx bench/recall-quality.ts FOLDER [--model NAME|FOLDER] [--keep FOLDER]
  *
- * FOLDER holds CoSQA (`code_idx_map.txt` and `cosqa-retrieval-*.json`), or `documents/*.md` with a `queries.json` of
- * [{ "query", "ids" }]. Each document becomes a note in a scratch store and each query goes through the product's own
- * recall. A CoSQA function is a note's body, with no title, tags or insight. `--keep` reuses a store and its vectors.
+ * FOLDER holds CoSQA (`code_idx_map.txt` and `cosqa-retrieval-*.json`), or a `queries.json` of [{ "query", "ids" }]
+ * beside `documents/*.md` or a `documents.json` of [{ "id", "body", ...frontmatter }]. Each document becomes a note in a
+ * scratch store and each query goes through the product's own recall. A CoSQA function is a note's body, with no title,
+ * tags or insight. `--keep` reuses a store and its vectors.
  *
  * It also counts the prompts that get an injection: the set's own queries, the everyday prompts of data/lessons.json
  * against the set, and the set's queries against those lessons, to which they are taken to be off-topic.
@@ -15,6 +16,7 @@ import { parseArgs } from 'node:util';
 import { prepareModel } from '../src/learnings/model.ts';
 import { saveLearningSettings } from '../src/learnings/settings.ts';
 import { LearningStore } from '../src/learnings/store.ts';
+import { formatNote } from '../src/vault/edit.ts';
 import { injectionRate, lessons, lessonScores, writeLessons } from './lessons.ts';
 import { figure } from './measure.ts';
 
@@ -38,10 +40,13 @@ const documents = join(store.root, 'documents');
 const isCosqa = existsSync(join(data, 'code_idx_map.txt'));
 if (!existsSync(documents)) {
   mkdirSync(documents, { recursive: true });
-  if (!isCosqa) cpSync(join(data, 'documents'), documents, { recursive: true });
-  else
-    for (const [code, id] of Object.entries(json('code_idx_map.txt')))
-      writeFileSync(join(documents, `${id}.md`), `---\nid: "${id}"\n---\n${code}\n`);
+  if (existsSync(join(data, 'documents'))) cpSync(join(data, 'documents'), documents, { recursive: true });
+  else {
+    const notes = isCosqa
+      ? Object.entries(json('code_idx_map.txt')).map(([body, id]) => ({ id: String(id), body }))
+      : json('documents.json');
+    for (const { body, ...keys } of notes) writeFileSync(join(documents, `${keys.id}.md`), formatNote(keys, body));
+  }
 }
 const queries = isCosqa
   ? readdirSync(data)

@@ -11,7 +11,7 @@ import { goesBy, projectName } from './project.ts';
 /** The search scope of notes that are not active. No project can have this name. */
 export const WITHDRAWN = '/withdrawn';
 
-const FIELD_WEIGHTS = { title: 2, insight: 1.5, labels: 1.5, details: 1, body: 1 };
+const FIELD_WEIGHTS = { title: 2, insight: 1.5, body: 1, labels: 1.5, details: 1 };
 export type Field = keyof typeof FIELD_WEIGHTS;
 
 /** `toFixed`, `tofixed` and `to_fixed` are one entity. */
@@ -64,6 +64,8 @@ export class Catalog {
        CREATE INDEX relations_by_source ON relations (source);
        CREATE INDEX relations_by_target ON relations (target);
        CREATE TABLE vectors (meaning TEXT PRIMARY KEY, vector BLOB NOT NULL)`,
+      // Read again, since words are weighed by their place.
+      "UPDATE notes SET stamp = ''",
     ]);
     this.keywords = new KeywordIndex(this.db, 'notes', FIELD_WEIGHTS);
   }

@@ -11,7 +11,6 @@ import { meaningHash } from './semantic.ts';
 const BATCH = 2048;
 const LOOKS_PER_STEP = 5000;
 const TITLE_CHARS = 100;
-const OPENING_CHARS = 150;
 const DETAIL_KEYS = ['problem', 'root_cause', 'fix', 'rule', 'statement', 'description'];
 /** Every note has these headings, so they tell none apart. */
 const TEMPLATE = /^#+ (problem|solution|anti-pattern|context)[ \t]*$|\*\*how to apply:?\*\*/gim;
@@ -39,27 +38,25 @@ interface Stamps {
 
 function fieldsOf(note: Learning): Record<Field, string> {
   const keys = keysOf(note.frontmatter);
-  const body = withoutComments(note.body).replace(TEMPLATE, '');
-  const [first = '', ...rest] = body.trim().split('\n');
-  // With no title, a short first line serves as one. A note that is one paragraph has no part that matters more.
-  const titled =
-    keys.text('title') ??
-    keys.text('name') ??
-    (first.startsWith('#') || (rest.length > 0 && first.length <= TITLE_CHARS));
-  const opening =
-    titled && !keys.text('title') && !keys.text('key_insight')
-      ? rest.join(' ').replace(/\s+/g, ' ').slice(0, OPENING_CHARS)
-      : '';
+  const body = withoutComments(note.body).replace(TEMPLATE, '').trim();
+  const [opening = '', first = ''] = /^(?:```.*\n)?(.*)\n?/.exec(body) ?? [];
+  const named = keys.text('title') ?? keys.text('name');
+  // With no title, a short first line serves as one. A note that is one paragraph has none.
+  const implied = !named && (first.startsWith('#') || (opening !== body && first.length <= TITLE_CHARS));
   return {
-    title: titled ? note.title : '',
+    title: implied ? first : named ? note.title : '',
     insight: keys.text('key_insight') ?? '',
-    labels: [...note.tags, ...note.entities.map(({ name }) => name), ...keys.list('symptoms')].join('\n'),
+    labels: [
+      ...note.tags,
+      ...note.entities.map(({ name }) => name),
+      ...keys.list('symptoms'),
+      keys.text('speaker'),
+    ].join('\n'),
     details: [
-      opening,
-      ...[...DETAIL_KEYS, 'category', 'language', 'framework'].map(keys.text),
+      ...[...DETAIL_KEYS, 'category', 'language', 'framework', 'domain'].map(keys.text),
       ...note.entities.map(({ description }) => description),
     ].join('\n'),
-    body,
+    body: implied ? body.slice(opening.length) : body,
   };
 }
 

@@ -27,6 +27,8 @@ export interface Summary {
   superseded_by?: string;
   session_id?: string;
   source_tool?: string;
+  /** Who said it, in a note that is a turn of a conversation. */
+  speaker?: string;
   proof_count: number;
 }
 

@@ -10,6 +10,9 @@ import { projectName } from './project.ts';
 const TIERS: Record<string, number> = { high: 0.9, medium: 0.6, med: 0.6, low: 0.3 };
 const MAX_TITLE_CHARS = 200;
 const MAX_INSIGHT_CHARS = 600;
+/** `Ana:`, `**Ana Lima**:`, `[09:30] Ana:` and `Ana (8 May):`. */
+const SPEAKER =
+  /^(?:[[(].{1,60}?[\])] )?\**([\p{L}.'-]{1,30}(?: \p{Lu}[\p{L}.'-]{0,30}){0,2})\**(?: \(.{1,60}?\))?:\**\s/u;
 
 const recordOf = (value: unknown): Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value) ? { ...value } : {};
@@ -151,6 +154,7 @@ export function parseLearning(path: string, file: string, source: string, sideca
     superseded_by: keys.text('superseded_by'),
     session_id: either('session_id'),
     source_tool: either('source_tool'),
+    speaker: keys.text('speaker') ?? (either('session_id') && (SPEAKER.exec(rest.trim()) ?? SPEAKER.exec(title))?.[1]),
     proof_count: Math.max(Math.floor(Number(either('proof_count'))) || 1, 1),
     body,
     ...graphOf(keys, sidecar),

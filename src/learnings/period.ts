@@ -4,9 +4,28 @@ const MONTHS = 'january february march april may june july august september octo
 const MONTH = `(${MONTHS.join('|')})`;
 const DAYS: Record<string, number> = { day: 1, week: 7, month: 31, year: 366 };
 
-/** The stretch of time that a query names, as `[from, to)`. Its ends are generous, since people's are. */
-export function periodIn(text: string, now: number): [number, number] | undefined {
+export interface Period {
+  /** As `[from, to)`. For a month with no year, the latest one. */
+  span: [number, number];
+  has(time: number): boolean;
+}
+
+/** The time that a query names. Its ends are generous, since people's are. */
+export function periodIn(text: string, now: number): Period | undefined {
   const query = text.toLowerCase();
+  const span = spanIn(query, now);
+  if (span) return { span, has: (time) => time >= span[0] && time < span[1] };
+  const month = MONTHS.findIndex((name) => query.includes(name) && new RegExp(`\\b(in|during) ${name}\\b`).test(query));
+  if (month < 0) return undefined;
+  const today = new Date(now);
+  const year = today.getUTCFullYear() - Number(month > today.getUTCMonth());
+  return {
+    span: [Date.UTC(year, month), Date.UTC(year, month + 1)],
+    has: (time) => new Date(time).getUTCMonth() === month,
+  };
+}
+
+function spanIn(query: string, now: number): [number, number] | undefined {
   if (!/\d{4}|day|week|month|year/.test(query)) return undefined;
   const [, year, month, day] = /\b(\d{4})-(\d\d)(?:-(\d\d))?\b/.exec(query) ?? spelled(query) ?? [];
   if (year && month) {

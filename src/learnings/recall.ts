@@ -1,4 +1,5 @@
 import type { Ranked } from '../platform/keyword-index.ts';
+import { termsOf } from '../platform/terms.ts';
 import { DAY, iso } from '../platform/time.ts';
 import type { Catalog } from './catalog.ts';
 import { CANDIDATES, fuse, shortened, type Similarities } from './fusion.ts';
@@ -32,6 +33,9 @@ export interface Ranking extends Omit<Ranked, 'hits'> {
 
 const OWN_PROJECT = 1.05;
 const IN_PERIOD = 1.5;
+/** A question about someone is mostly answered by what they said. */
+const NAMED_SPEAKER = 1.6;
+/** The most that `standing` and the project come to. */
 const MAX_BOOST = 1.3;
 const FILTERED_CANDIDATES = 5000;
 const HALF_LIFE = 180 * DAY;
@@ -68,18 +72,23 @@ export function rank(
   const matches = new Map(hits.map((hit) => [hit.key, hit.matched]));
   const scores = withContext(catalog, query, fuse(hits, similar));
   const period = periodIn(query, now);
-  for (const path of period ? madeIn(catalog, period, scopes) : []) if (!scores.has(path)) scores.set(path, 0.05);
+  for (const path of period ? madeIn(catalog, period.span, scopes) : []) if (!scores.has(path)) scores.set(path, 0.05);
 
+  const isNamed = (speaker = '') => termsOf(speaker).some(({ text }) => statistics.shares.has(text));
+  const reach = MAX_BOOST * NAMED_SPEAKER * (period ? IN_PERIOD : 1);
   const candidates: Candidate[] = [];
   for (const [path, score] of [...scores].sort((a, b) => b[1] - a[1])) {
     // No boost can lift the rest into the list.
-    if (score <= 0 || score * MAX_BOOST * (period ? IN_PERIOD : 1) < (candidates[limit - 1]?.hit.score ?? 0)) break;
+    if (score <= 0 || score * reach < (candidates[limit - 1]?.hit.score ?? 0)) break;
     const note = catalog.summary(path);
     if (note?.status !== 'active' || !scopes.includes(note.project ?? '') || only?.(note) === false) continue;
     if (candidates.some(({ hit }) => hit.id === note.id && hit.title === note.title)) continue;
-    const made = Date.parse(note.created ?? '');
-    const timely = period && made >= period[0] && made < period[1];
-    const boost = standing(note, now) * (projects && note.project ? OWN_PROJECT : 1) * (timely ? IN_PERIOD : 1);
+    const timely = period?.has(Date.parse(note.created ?? ''));
+    const boost =
+      standing(note, now) *
+      (projects && note.project ? OWN_PROJECT : 1) *
+      (timely ? IN_PERIOD : 1) *
+      (isNamed(note.speaker) ? NAMED_SPEAKER : 1);
     const hit = { ...note, score: Number((score * boost).toPrecision(4)) };
     candidates.push({ path, hit, matched: matches.get(path) ?? [], cosine: similar?.get(path) });
     candidates.sort((a, b) => b.hit.score - a.hit.score).splice(limit);

@@ -1,8 +1,11 @@
 import { entityKey, type Catalog } from './catalog.ts';
 
-/** The share of a note's score that passes to a note it links with, and to its first and second neighbours in a session. */
+/** The share of a note's score that passes to a note it links with, and to its nearest neighbours in a session. */
 const LINKED = 0.3;
-const NEIGHBOURS = [0.4, 0.2];
+const BEFORE = [0.3, 0.25];
+const AFTER = [0.4, 0.25];
+/** What follows a question is likely its answer. */
+const AFTER_QUESTION = [0.75, 0.25];
 /** The share of the best score for a note about something that the query's entity is related to. */
 const RELATED_ENTITY = 0.15;
 /** The share of the matches, from the top, that lend their score. */
@@ -29,22 +32,27 @@ export function linkedTo({ db }: Catalog, path: string): string[] {
   ];
 }
 
-/** The notes just before it and just after it in its session, nearest first. */
-function neighboursOf({ db }: Catalog, path: string): string[][] {
-  const note = db.get<{ session: string | null; place: string }>(
-    'SELECT session, place FROM notes WHERE path = ?',
+/** The notes just before it and just after it in its session, each with its share. */
+function neighboursOf({ db }: Catalog, path: string): [path: string, share: number][] {
+  const note = db.get<{ session: string; place: string; asks: number }>(
+    `SELECT session, place, summary ->> 'key_insight' GLOB '*[?？؟]*' AS asks FROM notes
+     WHERE path = ? AND session IS NOT NULL`,
     path,
   );
-  if (!note?.session) return [];
-  return ['< ? ORDER BY place DESC', '> ? ORDER BY place'].map((side) =>
+  if (!note) return [];
+  const beside = (side: string, shares: number[]) =>
     paths(
       db.all(
-        `SELECT path FROM notes WHERE session = ? AND place ${side} LIMIT ${NEIGHBOURS.length}`,
+        `SELECT path FROM notes WHERE session = ? AND place ${side} LIMIT ?`,
         note.session,
         note.place,
+        shares.length,
       ),
-    ),
-  );
+    ).map((other, at): [string, number] => [other, shares[at] ?? 0]);
+  return [
+    ...beside('< ? ORDER BY place DESC', BEFORE),
+    ...beside('> ? ORDER BY place', note.asks ? AFTER_QUESTION : AFTER),
+  ];
 }
 
 /** Notes about the entities one step from those that the query names. */
@@ -74,8 +82,7 @@ export function withContext(catalog: Catalog, query: string, scores: Map<string,
   const lend = (path: string, score: number) => context.set(path, Math.max(context.get(path) ?? 0, score));
   for (const [path, score] of seeds) {
     for (const other of linkedTo(catalog, path)) lend(other, score * LINKED);
-    for (const side of neighboursOf(catalog, path))
-      side.forEach((other, at) => lend(other, score * (NEIGHBOURS[at] ?? 0)));
+    for (const [other, share] of neighboursOf(catalog, path)) lend(other, score * share);
   }
   if (best > 0) for (const path of byEntityLinks(catalog, query)) lend(path, best * RELATED_ENTITY);
   // Context closes part of the gap to the best match, and so never lifts a note above it.

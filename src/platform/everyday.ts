@@ -23,9 +23,10 @@ const WORDS = `able actually add ago ahead allow already always another answer a
 const LANGUAGES = new Set('bash c# c++ golang java javascript kotlin php python rubi rust typescript'.split(' '));
 
 /** These name a subject, but a different one in each kind of program. */
-const BROAD = `boolean byte character client column connection context database date dictionary document event float format
-  header image index integer length limit link log memory model module node parse path person process query range request
-  response row script search select server service source table tag test token tree view`;
+const BROAD = `action boolean byte character client column connection context database date dictionary display document
+  environment event execute float format hash header http image index instance integer length library
+  limit link log memory mode model module node package parse path perform person process query range
+  request response row script search select server service source table tag test token tree url view`;
 
 /** Stemming every listed word would slow a hook, so they are taken as needed, by the two letters that a stem keeps. */
 const worths = new Map<string, Map<string, number>>();

@@ -28,12 +28,17 @@ export interface SearchOptions {
   limit?: number;
   /** Unset searches them all. */
   scopes?: string[];
-  /** In a large collection, may miss a document that has only the query's commonest words. */
+  /** In a large collection, may miss a document that has only the query's commonest words. It guesses at no word. */
   hurried?: boolean;
 }
 
 /** What two neighbouring words of the query earn, as a share of their weight, by being neighbours in the document. */
-const PHRASE = 0.15;
+const PHRASE = 0.2;
+/** How much more a document scores when the query has every word of its title. */
+const WHOLE_TITLE = 0.3;
+/** A text says early what it is about: its first word counts this much more, and half of that this many words on. */
+const LEAD = 2.5;
+const LEAD_WORDS = 6;
 /** Limits that keep a search quick however long the query and however common its words. The rarest words go first. */
 const MAX_TERMS = 96;
 const MAX_POSTINGS = 150_000;
@@ -42,6 +47,9 @@ const HURRIED_SHARE = 0.2;
 const MIN_POSTINGS = 2000;
 const MIN_CANDIDATES = 25;
 
+/** How many postings it takes to score. */
+const costOf = ({ count, standIns }: QueryTerm) => standIns.reduce((sum, other) => sum + other.count, count);
+
 const scopeTerm = (scope: string) => `@${Buffer.from(scope).toString('base64url')}`;
 
 /**
@@ -49,7 +57,10 @@ const scopeTerm = (scope: string) => `@${Buffer.from(scope).toString('base64url'
  * visit every row that has a common word, and gives no weight to a word that half of a small collection shares.
  */
 export class KeywordIndex<Field extends string> {
-  /** `name` prefixes its tables. `weights` says how much a word counts in each field, the body being 1. */
+  /**
+   * `name` prefixes its tables. `weights` says how much a word counts in each field, the body being 1,
+   * and lists them as they are read. The field `title`, if there is one, comes first.
+   */
   constructor(
     private readonly db: Database,
     private readonly name: string,
@@ -126,26 +137,30 @@ export class KeywordIndex<Field extends string> {
     const { db, name } = this;
     const totals = db.get<{ count: number; length: number }>(`SELECT count, length FROM ${name}_totals`);
     if (!totals?.count) return { hits: [], shares: new Map(), total: 0 };
-    const { terms, words } = planQuery(query, this.vocabulary(totals.count));
+    const { terms, words } = planQuery(query, this.vocabulary(totals.count), hurried);
 
     const scores = new Float32Array(this.lastId() + 1);
-    const order = ['word', 'guess', 'weak'];
+    const order = ['word', 'joined', 'weak'];
     const found = terms
-      .filter((term) => term.count > 0)
-      .sort((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind) || a.count - b.count);
-    const score = ({ text, weight, kind }: QueryTerm, among?: number[]) => {
-      // Function words reorder what real words found. They find nothing themselves, unless they are all that was asked.
-      const onlyFound = kind === 'weak' && words.length > 0;
-      for (const [first, all] of this.postings(text)) {
-        const postings = among ? postingsOf(among, first, all) : all;
-        accumulate(scores, first, postings, weight, totals.length / totals.count, onlyFound);
-      }
+      .filter((term) => costOf(term) > 0)
+      .sort((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind) || costOf(a) - costOf(b));
+    const score = (term: QueryTerm, among?: number[]) => {
+      const tally = {
+        scores,
+        meanLength: totals.length / totals.count,
+        // Function words reorder what real words found. They find nothing themselves, unless they are all that was asked.
+        onlyFound: term.kind === 'weak' && words.length > 0,
+        earned: term.standIns.length > 0 ? new Float32Array(scores.length) : undefined,
+      };
+      for (const { text, weight } of [term, ...term.standIns])
+        for (const [first, all] of this.postings(text))
+          accumulate(tally, first, among ? postingsOf(among, first, all) : all, weight);
     };
     /** Scores every document for as many terms as there is room for, and gives the terms that are left. */
     const scan = (some: QueryTerm[], room: number) =>
       some.filter((term, at) => {
-        if (at > 0 && term.count > room) return true;
-        room -= term.count;
+        if (at > 0 && costOf(term) > room) return true;
+        room -= costOf(term);
         score(term);
         return false;
       });
@@ -167,7 +182,10 @@ export class KeywordIndex<Field extends string> {
       const row = db.get<{ key: string; terms: string }>(`SELECT key, terms FROM ${name}_texts WHERE id = ?`, id);
       if (!row) return [];
       const matched = [...weights.keys()].filter((term) => row.terms.includes(` ${term} `));
-      return { key: row.key, score: (scores[id] ?? 0) + phraseScore(words, weights, matched, row.terms), matched };
+      const earned = (scores[id] ?? 0) + phraseScore(words, weights, matched, row.terms);
+      const title = 'title' in this.weights ? row.terms.slice(1, row.terms.indexOf('  ')).split(' ') : [''];
+      const covered = title.filter((term) => weights.has(term)).length / title.length;
+      return { key: row.key, score: earned * (1 + WHOLE_TITLE * covered), matched };
     });
     return {
       hits: hits.sort((a, b) => b.score - a.score).slice(0, limit),
@@ -212,7 +230,8 @@ export class KeywordIndex<Field extends string> {
     let length = 0;
     for (const [field, weight] of Object.entries<number>(this.weights)) {
       for (const { text, weak, whole } of termsOf(fields[field as Field] ?? '')) {
-        frequencies.set(text, (frequencies.get(text) ?? 0) + weight);
+        const lead = (LEAD * LEAD_WORDS) / (LEAD_WORDS + words.length);
+        frequencies.set(text, (frequencies.get(text) ?? 0) + weight + lead);
         if (weak || whole) others.add(text);
         else words.push(text);
         if (!weak && !whole) length += weight;

@@ -1,10 +1,15 @@
+import { synonymsOf } from './keyword-synonyms.ts';
 import { termsOf } from './terms.ts';
 
 /** What a term is worth beside a real word of the query. */
-const WEAK = 0.4;
+const WEAK = 0.25;
 const JOINED = 0.25;
-const LONGER = 0.15;
+const LONGER = 0.5;
+const SHORTER = 0.6;
+const SYNONYM = 0.5;
 const CORRECTED = 0.7;
+/** A shorter start of a word is too often a word of its own: "cat" in "category". */
+const MIN_START = 4;
 /** Limits that keep a long query quick. Only a short one is worth guessing about. */
 const MAX_LOOKUPS = 256;
 const MAX_WORDS_TO_GUESS = 16;
@@ -20,12 +25,18 @@ export interface Vocabulary {
   longer(term: string): string[];
 }
 
-export interface QueryTerm {
+interface Weighed {
   text: string;
-  /** A `word` was typed. A `weak` one was too, and says little alone. A `guess` is what may have been meant. */
-  kind: 'word' | 'weak' | 'guess';
+  /** How many documents have it. */
   count: number;
   weight: number;
+}
+
+export interface QueryTerm extends Weighed {
+  /** A `word` was typed. A `weak` one was too, and says little alone. A `joined` one is two words run together. */
+  kind: 'word' | 'weak' | 'joined';
+  /** What a document may have in its place. Of a word and these, only the best counts. */
+  standIns: Weighed[];
 }
 
 /** One slip away: a letter dropped, added or swapped, or in a long word, mistyped. */
@@ -38,8 +49,29 @@ function slipsOf(word: string): string[] {
   });
 }
 
-/** The terms to search for, weighed by rarity, and the query's real words in order. */
-export function planQuery(query: string, vocabulary: Vocabulary): { terms: QueryTerm[]; words: string[] } {
+/** What else a word may have been written as, each with its share of the word's weight. */
+function guessesFor(word: string, vocabulary: Vocabulary, misspelt: boolean): Map<string, number> {
+  const guesses = new Map<string, number>();
+  const guess = (texts: string[], share: number) => texts.forEach((text) => guesses.set(text, share));
+  guess(synonymsOf(word), SYNONYM);
+  if (word.length < MIN_START) return guesses;
+  // "file" finds "filename", and "mentorship" finds "mentor".
+  guess(vocabulary.longer(word), LONGER);
+  guess(
+    Array.from({ length: word.length - MIN_START }, (_none, more) => word.slice(0, MIN_START + more)),
+    SHORTER,
+  );
+  const [likeliest] = misspelt ? [...vocabulary.counts(slipsOf(word))].sort((a, b) => b[1] - a[1]) : [];
+  if (likeliest) guess([likeliest[0]], CORRECTED);
+  return guesses;
+}
+
+/** The terms to search for, weighed by rarity, and the query's real words in order. `literal` guesses at nothing. */
+export function planQuery(
+  query: string,
+  vocabulary: Vocabulary,
+  literal = false,
+): { terms: QueryTerm[]; words: string[] } {
   const rarity = (count: number) => Math.log(1 + (vocabulary.total - count + 0.5) / (count + 0.5));
   const asked = termsOf(query);
   const strong = asked.filter((term) => !term.weak);
@@ -52,31 +84,27 @@ export function planQuery(query: string, vocabulary: Vocabulary): { terms: Query
       count,
       kind: weak ? 'weak' : 'word',
       weight: rarity(count) * (weak ? WEAK : 1),
+      standIns: [],
     };
   });
   const words = strong.filter((term) => !term.whole).map((term) => term.text);
-  if (words.length > MAX_WORDS_TO_GUESS) return { terms, words };
+  if (literal || words.length > MAX_WORDS_TO_GUESS) return { terms, words };
 
-  const guesses = new Map<string, { share: number; most: number }>();
-  const guess = (texts: string[], share: number, most = Infinity) =>
-    texts.forEach((text) => guesses.set(text, { share, most }));
-  const latin = terms.filter(({ kind, text }) => kind === 'word' && /^[a-z]{4,20}$/.test(text));
-  // "file" also finds "filename", and "data frame" finds "dataframe".
-  for (const { text, weight } of latin) guess(vocabulary.longer(text), LONGER, weight);
+  const untyped = (texts: Iterable<string>) => [...vocabulary.counts([...texts].filter((text) => !counts.has(text)))];
+  const latin = terms.filter(({ kind, text }) => kind === 'word' && /^[a-z]{2,20}$/.test(text));
+  const misspelt = latin.filter(({ text, count }) => count === 0 && text.length > 4).slice(0, MAX_CORRECTIONS);
+  for (const term of latin) {
+    const guesses = guessesFor(term.text, vocabulary, misspelt.includes(term));
+    term.standIns = untyped(guesses.keys()).map(([text, count]) => ({
+      text,
+      count,
+      weight: (guesses.get(text) ?? 0) * Math.min(rarity(count), term.weight),
+    }));
+  }
+  // "data frame" finds "dataframe".
   const typedWords = query.match(/\w+/g)?.slice(0, MAX_WORDS_TO_GUESS * 2) ?? [];
   const joined = typedWords.slice(1).flatMap((word, at) => termsOf(`${typedWords[at]}${word}`.toLowerCase()));
-  guess(
-    joined.flatMap((term) => (term.weak ? [] : term.text)),
-    JOINED,
-  );
-  for (const { text } of latin.filter(({ text, count }) => count === 0 && text.length > 4).slice(0, MAX_CORRECTIONS)) {
-    const [likeliest] = [...vocabulary.counts(slipsOf(text))].sort((a, b) => b[1] - a[1]);
-    if (likeliest) guess([likeliest[0]], CORRECTED);
-  }
-  for (const [text] of typed) guesses.delete(text);
-  for (const [text, count] of vocabulary.counts([...guesses.keys()])) {
-    const { share = 0, most = 0 } = guesses.get(text) ?? {};
-    terms.push({ text, count, kind: 'guess', weight: share * Math.min(rarity(count), most) });
-  }
+  for (const [text, count] of untyped(joined.flatMap((term) => (term.weak ? [] : term.text))))
+    terms.push({ text, count, kind: 'joined', weight: JOINED * rarity(count), standIns: [] });
   return { terms, words };
 }

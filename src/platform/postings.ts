@@ -74,14 +74,21 @@ export function postingsOf(ids: number[], first: number, postings: Uint32Array):
 
 const LENGTHS = new Float32Array(1024).map((_none, packed) => 2 ** (packed / 48) - 1);
 
+export interface Tally {
+  scores: Float32Array;
+  meanLength: number;
+  /** Adds only to documents that have a score already. */
+  onlyFound: boolean;
+  /** What each document has earned from a group of terms, of which only the best counts. */
+  earned?: Float32Array;
+}
+
 /** The hot loop: indexed, because an iterator is several times slower until the compiler has warmed up. */
 export function accumulate(
-  scores: Float32Array,
+  { scores, meanLength, onlyFound, earned }: Tally,
   first: number,
   postings: Uint32Array,
   weight: number,
-  meanLength: number,
-  onlyFound: boolean,
 ): void {
   for (let at = 0; at < postings.length; at++) {
     const posting = postings[at] ?? 0;
@@ -90,6 +97,9 @@ export function accumulate(
     if (onlyFound && score === 0) continue;
     const frequency = ((posting >>> 10) & 1023) / 8;
     const damping = K1 * (1 - B + (B * (LENGTHS[posting & 1023] ?? 0)) / meanLength);
-    scores[id] = score + (weight * frequency * (K1 + 1)) / (frequency + damping);
+    const gain = (weight * frequency * (K1 + 1)) / (frequency + damping) - (earned?.[id] ?? 0);
+    if (gain <= 0) continue;
+    scores[id] = score + gain;
+    if (earned) earned[id] = (earned[id] ?? 0) + gain;
   }
 }

@@ -36,6 +36,9 @@ const BASE_FORMS = new Map(
   `${IRREGULAR} ${ABBREVIATIONS}`.split(/\s+/).map((pair) => pair.split(':') as [string, string]),
 );
 
+/** Plurals that the stemmer leaves: "JWTs", "CPUs". */
+const ACRONYMS = /^[^aeiouy]{2,}[^aeios]s$/;
+
 /** Anything longer is a hash or an encoded blob, whose start identifies it. */
 const MAX_TERM_CHARS = 48;
 const MAX_CACHED_WORDS = 200_000;
@@ -56,7 +59,9 @@ function termOf(word: string): Term {
   const lower = word.toLowerCase().slice(0, MAX_TERM_CHARS);
   // Kept apart from the stems of other words: "us" is not "using".
   if (FUNCTION_WORDS.has(lower)) return { text: `'${lower}`, weak: true };
-  return { text: stem(BASE_FORMS.get(lower) ?? BASE_FORMS.get(lower.replace(/(?<=..)s$/, '')) ?? lower), weak: false };
+  const singular = lower.replace(/(?<=..)s$/, '');
+  const base = BASE_FORMS.get(lower) ?? BASE_FORMS.get(singular) ?? (ACRONYMS.test(lower) ? singular : lower);
+  return { text: stem(base), weak: false };
 }
 
 const cache = new Map<string, Term[]>();

@@ -19,6 +19,10 @@ test.each([
   ['an identifier in lower case', 'tofixed', 'x.toFixed(2)'],
   ['words that are joined there', 'data frame', 'a dataframe'],
   ['abbreviations', 'database', 'the db is down'],
+  ['the plural of an acronym', 'jwt cpu', 'JWTs and CPUs'],
+  ['a longer word', 'file', 'the filename'],
+  ['a shorter word', 'mentorship', 'my mentor'],
+  ['a synonym', 'folder', 'the directory'],
   ['a slip of the finger', 'kuberentes', 'Kubernetes pods'],
   ['accents', 'cafe', 'Le CAFÉ'],
   ['decomposed accents', 'café', 'cafe\u0301'],
@@ -41,6 +45,22 @@ test('a title outweighs a body, and a phrase its scattered words', () => {
     { key: 'title', fields: { title: 'cache', body: 'one' } },
   ]);
   expect(keys('cache')).toEqual(['title', 'body']);
+});
+
+test('early words count for more, and so does a title that the query covers', () => {
+  const { index, keys } = indexOf({ late: 'one two three four five cache', early: 'cache one two three four five' });
+  expect(keys('cache')).toEqual(['early', 'late']);
+  index.put([
+    { key: 'part', fields: { title: 'walrus tusk', body: 'ivory' } },
+    { key: 'whole', fields: { title: 'walrus', body: 'tusk ivory' } },
+  ]);
+  expect(keys('walrus')).toEqual(['whole', 'part']);
+});
+
+test('the word itself beats any number of its stand-ins, and a short start is not one', () => {
+  const { keys } = indexOf({ many: 'delete drop erase discard', exact: 'one two three remove', pet: 'cat' });
+  expect(keys('remove')).toEqual(['exact', 'many']);
+  expect(keys('category')).toEqual([]);
 });
 
 test('function words find nothing beside a real word', () => {

@@ -172,12 +172,29 @@ describe('ranking', () => {
     expect(await ids('clock skew')).toEqual(expect.arrayContaining(['named', 'cause', 'cure']));
   });
 
+  test('a question about someone favours what they said, and an answer follows its question', async () => {
+    const turn = (body, keys) => ({ body, session_id: 's', ...keys });
+    const { ids, store } = await openStore({
+      t1: turn('Ana: Ben, the walrus!'),
+      t2: turn('[09:30] **Ben**: Ana and I went a long way to see a walrus.'),
+      t3: turn('Fine.', { speaker: 'Ana' }),
+      u1: turn('Ana: Good morning.', { session_id: 'u' }),
+      u2: turn('Ana: Where is the otter?', { session_id: 'u' }),
+      u3: turn('Ben: Behind the shed.', { session_id: 'u' }),
+      plain: { body: 'Warning: not a turn.' },
+    });
+    expect(['t1', 't2', 't3', 'plain'].map((id) => store.read(id).speaker)).toEqual(['Ana', 'Ben', 'Ana', undefined]);
+    expect((await ids('Did Ben see a walrus?'))[0]).toBe('t2');
+    expect(await ids('otter')).toEqual(['u2', 'u3', 'u1']);
+  });
+
   test('a period in the query favours its notes', async () => {
     const { ids } = await openStore({
       march: { title: 'Walrus', created: '2026-03-10' },
       late: { title: 'Walrus', created: '2027-01-01' },
     });
     expect((await ids('walrus in March 2026'))[0]).toBe('march');
+    expect((await ids('walrus in March'))[0]).toBe('march');
     expect(await ids('what did we decide last week?')).toEqual(['late']);
   });
 });
