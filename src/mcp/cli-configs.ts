@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
-import { parse as parseToml } from 'smol-toml';
+import { parse as parseToml, TomlError } from 'smol-toml';
 import * as z from 'zod';
+import { explain } from '../platform/errors.ts';
 import { MEGABYTE, readText } from '../platform/files.ts';
 import type { Env } from '../platform/state.ts';
 import { codexHome, homeOf } from '../sdk/environment.ts';
@@ -12,7 +13,8 @@ import { keyFor, type Draft } from './draft.ts';
 /** A server in a CLI's own configuration, or why it or its file cannot be taken. */
 export type Found = { name: string; from: string } & ({ draft: Draft } | { problem: string });
 
-const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+const scalar = z.union([z.string(), z.number(), z.boolean()], 'expected text').transform(String);
+const number = z.coerce.number('expected a number');
 const texts = z.record(z.string(), scalar).default({});
 const names = z.array(z.string()).optional();
 const common = {
@@ -28,7 +30,7 @@ const claudeServer = z.object({
   type: z.enum(['stdio', 'http', 'streamable-http', 'sse']).optional(),
   headers: texts,
   headersHelper: z.undefined('a program that makes headers is not supported').optional(),
-  oauth: z.object({ clientId: z.string(), callbackPort: z.number(), scopes: z.string() }).partial().optional(),
+  oauth: z.object({ clientId: z.string(), callbackPort: number, scopes: z.string() }).partial().optional(),
 });
 
 const codexServer = z.object({
@@ -40,8 +42,8 @@ const codexServer = z.object({
   env_http_headers: texts,
   bearer_token: z.string().optional(),
   bearer_token_env_var: z.string().optional(),
-  startup_timeout_sec: z.number().optional(),
-  tool_timeout_sec: z.number().optional(),
+  startup_timeout_sec: number.optional(),
+  tool_timeout_sec: number.optional(),
   enabled_tools: names,
   disabled_tools: names,
   scopes: names,
@@ -126,18 +128,29 @@ function serversIn(servers: unknown, from: string, convert: (name: string, value
   });
 }
 
+/** A parser's own message would quote the file, secrets and all. */
+function whyUnreadable(error: unknown, text = ''): string {
+  if (error instanceof TomlError) return `Line ${error.line} is not valid TOML. Correct it, and import again.`;
+  if (!(error instanceof SyntaxError)) return explain(error);
+  const at = /at position (\d+)/.exec(error.message)?.[1];
+  const place = at ? `Line ${text.slice(0, Number(at)).split('\n').length}` : 'The file';
+  return `${place} is not valid JSON, which takes no comments or trailing commas. Correct it, and import again.`;
+}
+
+/** A key set to null is a key left out. */
+const parseJson = (text: string): unknown => JSON.parse(text, (_key, value: unknown) => value ?? undefined);
+
 function inFile(
   file: string,
   parse: (text: string) => unknown,
   take: (data: Record<string, unknown>) => Found[],
 ): Found[] {
-  let data;
+  let data, text;
   try {
-    const text = readText(file, 200 * MEGABYTE)?.replace(/^\uFEFF/, '');
+    text = readText(file, 200 * MEGABYTE)?.replace(/^\uFEFF/, '');
     data = text?.trim() ? parse(text) : {};
-  } catch {
-    // The parser's own message would quote the file, secrets and all.
-    return [{ name: file, from: file, problem: 'The file cannot be read. Correct it, and import again.' }];
+  } catch (error) {
+    return [{ name: file, from: file, problem: whyUnreadable(error, text) }];
   }
   return take(table.parse(data));
 }
@@ -147,13 +160,13 @@ export function serversOfClis(env: Env, root: string): Found[] {
   const claude = (data: unknown, from: string, project?: string) =>
     serversIn(table.parse(data).mcpServers, from, (name, value) => fromClaude(name, value, env, project));
   return [
-    ...inFile(join(env.CLAUDE_CONFIG_DIR ?? homeOf(env), '.claude.json'), JSON.parse, (data) => [
+    ...inFile(join(env.CLAUDE_CONFIG_DIR ?? homeOf(env), '.claude.json'), parseJson, (data) => [
       ...claude(data, 'Claude Code'),
       ...Object.entries(table.parse(data.projects)).flatMap(([folder, project]) =>
         claude(project, `Claude Code, in ${folder}`, folder),
       ),
     ]),
-    ...inFile(join(root, '.mcp.json'), JSON.parse, (data) => claude(data, '.mcp.json')),
+    ...inFile(join(root, '.mcp.json'), parseJson, (data) => claude(data, '.mcp.json')),
     ...inFile(join(codexHome(env), 'config.toml'), parseToml, (data) =>
       serversIn(data.mcp_servers, 'Codex', (name, value) => fromCodex(name, value, env)),
     ),

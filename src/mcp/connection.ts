@@ -11,19 +11,23 @@ import {
   type Tool,
   type Transport,
 } from '@modelcontextprotocol/client';
-import { once } from 'node:events';
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isMissing } from '../platform/errors.ts';
 import { VERSION } from '../platform/package.ts';
 import { DAY } from '../platform/time.ts';
+import { unlessAborted } from '../sdk/deferred.ts';
+import { lastWords } from '../sdk/process/cli-process.ts';
 import { Authorizer } from './authorizer.ts';
 import { withoutSecrets, type Credentials } from './credentials.ts';
+import { gauged } from './flood.ts';
 import { Program } from './program.ts';
 import { commandFor, reasonOf, SessionLost, Trouble } from './trouble.ts';
 
 /** How long a server has to take its leave. */
 const GOODBYE_MS = 1000;
 const MAX_REASON_CHARS = 400;
+const UNREADABLE = [SdkErrorCode.InvalidResult, SdkErrorCode.ListPaginationExceeded];
 
 const milliseconds = (seconds: number) => Math.ceil(Math.min(seconds * 1000, DAY));
 
@@ -34,6 +38,8 @@ export class Connection {
   broken = false;
   private readonly client: Client;
   private readonly stop = new AbortController();
+  /** Aborted, with what happened, when the server sends too much. */
+  private readonly flood = new AbortController();
   private transport?: Transport;
   private program?: Program;
   private authorizer?: Authorizer;
@@ -42,6 +48,7 @@ export class Connection {
     // On stdio, asking for the newest protocol would start the program twice.
     const mode = credentials.server.transport === 'http' ? 'auto' : 'legacy';
     this.client = new Client({ name: 'flotilla', version: VERSION }, { versionNegotiation: { mode }, logger: {} });
+    setMaxListeners(0, this.flood.signal);
     this.client.onclose = () => (this.broken = true);
     // An SSE session ends with its stream. The library would reopen the stream, and go on as if it had not.
     this.client.onerror = (error) => {
@@ -57,7 +64,10 @@ export class Connection {
     return this.promptly(async (options) => {
       const transport = await this.makeTransport();
       options.signal.throwIfAborted();
-      await Promise.all([this.client.connect((this.transport = transport), options), this.program?.track()]);
+      await Promise.all([
+        this.client.connect((this.transport = transport), options),
+        this.program?.track(this.flooded),
+      ]);
       this.tools = (await this.client.listTools(undefined, options)).tools;
     });
   }
@@ -73,7 +83,7 @@ export class Connection {
     const { call_timeout, file } = this.credentials.server;
     const options = { signal, timeout: milliseconds(call_timeout), resetTimeoutOnProgress: true, onprogress() {} };
     try {
-      return await this.client.callTool({ name, arguments: input }, options);
+      return await unlessAborted(this.client.callTool({ name, arguments: input }, options), this.flood.signal);
     } catch (error) {
       signal?.throwIfAborted();
       // The server is there, and did not like this call.
@@ -99,6 +109,12 @@ export class Connection {
     await this.authorizer?.settled();
   }
 
+  private readonly flooded = (what: string): void => {
+    this.broken = true;
+    this.flood.abort(what);
+    this.transport?.close().catch(this.credentials.host.bus.report);
+  };
+
   private async makeTransport(): Promise<Transport> {
     const { credentials } = this;
     const { host, server } = credentials;
@@ -107,20 +123,21 @@ export class Connection {
       await host.owners.join();
       return (this.program = new Program(host, server, env)).transport;
     }
-    this.authorizer = await new Authorizer(credentials, url).load();
+    const authorizer = (this.authorizer = await new Authorizer(credentials, url).load());
+    const fetch: typeof authorizer.fetch = async (...request) =>
+      gauged(await authorizer.fetch(...request), this.flooded);
     const Remote = server.transport === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport;
-    return new Remote(new URL(url), { fetch: this.authorizer.fetch, requestInit: { headers } });
+    return new Remote(new URL(url), { fetch, requestInit: { headers } });
   }
 
   /** The library's timeouts do not cover a keychain, or a stream that never opens. */
   private async promptly(work: (options: { signal: AbortSignal; timeout: number }) => Promise<void>): Promise<void> {
     const { start_timeout, file } = this.credentials.server;
-    const [late, done] = [new AbortController(), new AbortController()];
+    const late = new AbortController();
     const signal = AbortSignal.any([late.signal, this.stop.signal]);
     const timer = setTimeout(() => late.abort(), milliseconds(start_timeout));
     try {
-      await Promise.race([work({ signal, timeout: DAY }), once(signal, 'abort', { signal: done.signal })]);
-      signal.throwIfAborted();
+      await unlessAborted(unlessAborted(work({ signal, timeout: DAY }), signal), this.flood.signal);
     } catch (error) {
       this.broken = true;
       if (!late.signal.aborted) throw this.explain(error);
@@ -130,7 +147,6 @@ export class Connection {
       );
     } finally {
       clearTimeout(timer);
-      done.abort();
     }
   }
 
@@ -141,12 +157,12 @@ export class Connection {
     if (refusal) return refusal;
     const fix = `Check ${server.file}, then run ${commandFor('tools', server.name)}.`;
     const short = (text: string) => withoutSecrets(text, host.env).slice(0, MAX_REASON_CHARS);
+    if (this.flood.signal.aborted) return new Trouble('down', `${this.flood.signal.reason as string} ${fix}`);
+    if (error instanceof SdkError && UNREADABLE.includes(error.code))
+      return new Trouble('down', `Its answer is not valid MCP: ${short(reasonOf(error))} ${fix}`);
     if (isMissing(error)) return new Trouble('down', `There is no program "${server.command}". ${fix}`);
     if (this.program && error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed) {
-      const lines = withoutSecrets(this.program.stderr, host.env)
-        .trim()
-        .split(/\s*\n\s*/);
-      const said = lines.findLast((line) => /error\b.*\S/i.test(line) && !line.startsWith('at ')) ?? lines.at(-1);
+      const said = lastWords(withoutSecrets(this.program.stderr, host.env));
       return new Trouble('down', `It stopped${said ? `, saying "${short(said)}"` : ''}. ${fix}`);
     }
     const status = error instanceof SdkHttpError ? error.status : undefined;

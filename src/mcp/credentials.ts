@@ -1,4 +1,4 @@
-import { MASK } from '../platform/redact.ts';
+import { redactKnown } from '../platform/redact.ts';
 import { knownSecrets, rememberSecret, secretName, Secrets } from '../platform/secrets.ts';
 import type { Env } from '../platform/state.ts';
 import type { McpServerEntry } from '../vault/schemas/mcp-server.ts';
@@ -93,14 +93,8 @@ export class Credentials {
   }
 }
 
-/** Shorter values are ordinary words too often to mask. */
-const MIN_MASKED_CHARS = 8;
-
 /** Some servers repeat their keys in errors, or print their environment. Nothing else of the text is changed. */
 export function withoutSecrets(text: string, env: Env): string {
-  return knownSecrets(env)
-    .filter((secret) => secret.length >= MIN_MASKED_CHARS)
-    .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret)])
-    .sort((a, b) => b.length - a.length)
-    .reduce((masked, secret) => masked.replaceAll(secret, MASK), text);
+  const spellings = (secret: string) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret)];
+  return redactKnown(text, knownSecrets(env).flatMap(spellings));
 }

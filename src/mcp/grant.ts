@@ -5,6 +5,7 @@ import { rememberSecret } from '../platform/secrets.ts';
 import { tryLock } from '../platform/sqlite.ts';
 import { makePrivateFolder, vaultState } from '../platform/state.ts';
 import { KEYS, type Credentials } from './credentials.ts';
+import { gauged } from './flood.ts';
 import { Trouble } from './trouble.ts';
 
 /** One sign-in: the tokens, and all that is needed to renew them. It is stored as one secret. */
@@ -27,7 +28,7 @@ const EARLY_MS = 60_000;
 
 /** For requests to an authorization server. They are not cancelled with a run: a lost answer can lose the sign-in. */
 export const authFetch = (url: string | URL, init?: RequestInit): Promise<Response> =>
-  fetch(url, { ...init, signal: AbortSignal.timeout(AUTH_REQUEST_MS) });
+  fetch(url, { ...init, signal: AbortSignal.timeout(AUTH_REQUEST_MS) }).then(gauged);
 
 /** The part of a grant that each token response replaces. */
 export function tokensOf(tokens: { access_token: string; refresh_token?: string; expires_in?: number }, now: number) {

@@ -1,3 +1,4 @@
+import type { ChildProcess } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
@@ -7,6 +8,7 @@ import { endTree, startTimeOf, type ProcessTree } from '../sdk/index.ts';
 import { expandHome } from '../sdk/permissions/paths.ts';
 import { MARK_VARIABLE, newMark } from '../sdk/process/tree.ts';
 import type { McpServerEntry } from '../vault/schemas/mcp-server.ts';
+import { FloodGauge, MAX_MESSAGE_BYTES } from './flood.ts';
 import type { Host } from './host.ts';
 import { Trouble } from './trouble.ts';
 
@@ -48,16 +50,32 @@ export class Program {
       value !== undefined && PASSED.test(name) ? [[name, value] as const] : [],
     );
     const env = { ...Object.fromEntries(passed), ...variables, [MARK_VARIABLE]: this.tree.mark };
-    this.transport = new StdioClientTransport({ command, args, cwd, env, stderr: 'pipe' });
+    this.transport = new StdioClientTransport({
+      command,
+      args,
+      cwd,
+      env,
+      stderr: 'pipe',
+      maxBufferSize: 2 * MAX_MESSAGE_BYTES,
+    });
     this.transport.stderr?.on(
       'data',
       (chunk) => (this.stderr = (this.stderr + String(chunk)).slice(-KEPT_STDERR_CHARS)),
     );
   }
 
-  async track(): Promise<void> {
-    const { pid } = this.transport;
-    if (pid === null) return;
+  /** Call it as soon as the transport has started. */
+  async track(onFlood: (what: string) => void): Promise<void> {
+    // The library drops what is not JSON without a word, so only the pipe itself shows a flood.
+    const { pid, stdout } = (Reflect.get(this.transport, '_process') as ChildProcess | undefined) ?? {};
+    if (!pid) return;
+    const gauge = new FloodGauge(['\n']);
+    stdout?.on('data', (chunk: Buffer) => {
+      const flood = gauge.add(chunk);
+      if (!flood) return;
+      stdout.destroy();
+      onFlood(flood);
+    });
     Object.assign(this.tree, { pid, started: await startTimeOf(pid) });
     this.host.owners.track(this.tree);
   }

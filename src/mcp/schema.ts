@@ -3,6 +3,13 @@ import type { JsonSchema } from '../sdk/index.ts';
 const TYPES = new Set<unknown>(['object', 'array', 'string', 'number', 'integer', 'boolean', 'null']);
 const COMBINERS = ['anyOf', 'oneOf', 'allOf'];
 
+/** Codex cannot read a message that is nested much deeper. */
+const MAX_DEPTH = 64;
+
+const deeperThan = (value: unknown, depth: number): boolean =>
+  typeof value === 'object' &&
+  value !== null &&
+  (depth === 0 || Object.values(value).some((part) => deeperThan(part, depth - 1)));
 const isMap = (value: unknown): value is JsonSchema =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
@@ -47,7 +54,7 @@ const mended = (schema: unknown): JsonSchema =>
  * tool and Codex refuses the whole session. Loosening it is safe, since the server checks its own input.
  */
 export function portableSchema(given: unknown): JsonSchema {
-  const { anyOf, oneOf, allOf, ...schema } = mended(given);
+  const { anyOf, oneOf, allOf, ...schema } = mended(deeperThan(given, MAX_DEPTH) ? {} : given);
   // Providers take no alternatives at the top, so the properties of them all are offered.
   const parts = [...[anyOf, oneOf, allOf].flatMap(listOf).filter(isMap), schema];
   const properties = Object.fromEntries(parts.flatMap((part) => Object.entries(part.properties ?? {})));

@@ -18,6 +18,8 @@ import { SessionLost, Trouble } from './trouble.ts';
 
 /** A server that let one run wait in vain is not waited for again this soon. */
 const SLOW_REST_MS = MINUTE;
+/** Every request to the model carries all of an agent's tools. This is about 500,000 tokens. */
+const MAX_LISTING_CHARS = 2_000_000;
 
 export interface Offer {
   instructions?: string;
@@ -107,6 +109,11 @@ export class Servers {
           inputSchema: portableSchema(inputSchema),
         };
       });
+      if (JSON.stringify(tools).length > MAX_LISTING_CHARS)
+        throw new Trouble(
+          'down',
+          `Its ${tools.length} tools are too much text for a model. Name those that you need in enabled_tools, in ${server.file}.`,
+        );
       this.statuses.record(server, { status: 'ok', tools: tools.map(({ key, inputSchema, ...info }) => info) });
       const { instructions } = connection;
       return { tools, instructions: instructions && withoutSecrets(instructions, this.host.env) };

@@ -175,3 +175,21 @@ test('import keeps accounts apart, fills in variables, and says what it cannot t
   expect(JSON.stringify([found, filesIn(world.work)])).not.toMatch(/home-token|work-token|cut-off/);
   await expect(call('mcp.import', { ids: ['seen-earlier'] })).rejects.toThrow('has changed since you saw it');
 });
+
+test('importing takes quoted numbers and nulls, and names the line of a broken file without quoting it', async () => {
+  const { world, call } = await setUp();
+  const oauth = { clientId: 'ours', callbackPort: '8910', scopes: null };
+  const tracker = { url: 'https://tracker.example.com/mcp', env: null, oauth };
+  writeFiles(world.work, { '.mcp.json': `\uFEFF${JSON.stringify({ mcpServers: { tracker } })}\r\n` });
+  writeFiles(world.home, {
+    '.claude.json': '{\n  "key": "PRIVATE",\n}',
+    '.codex/config.toml': 'model = "a"\nkey = PRIVATE\n',
+  });
+  const found = await call('mcp.import');
+  expect(found.map(({ status, note }) => note ?? status)).toEqual([
+    'new',
+    expect.stringMatching(/^Line 3 is not valid JSON/),
+    expect.stringMatching(/^Line 2 is not valid TOML/),
+  ]);
+  expect(JSON.stringify(found)).not.toContain('PRIVATE');
+});

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -68,6 +69,48 @@ test('a call that never ends times out, and is not repeated', async () => {
   const held = () => use('held').then(({ text }) => text, String);
   await expect.poll(held).toBe('1');
   await expect.poll(() => engine.mcp.servers.list()[0].status).toBe('ok');
+});
+
+test('a server that floods is ended, and the next call starts it again', async () => {
+  const { use, value } = await setUp();
+  const notice = `${JSON.stringify({ jsonrpc: '2.0', method: 'notifications/message', params: { level: 'info', data: 1 } })}\n`;
+  for (const [text, times, said] of [
+    ['x', 1e6, 'It sent a message of over 64 MB.'],
+    [notice + '\n'.repeat(50), 500, 'lines without a pause'],
+  ]) {
+    const { pid } = await value('about');
+    await expect(use('pour', { text, times })).rejects.toThrow(said);
+    await expect.poll(() => isAlive(pid)).toBe(false);
+  }
+  const image = { type: 'image', mimeType: 'image/png', data: 'A'.repeat(4e6) };
+  expect((await use('reply', { content: [image, image, image] })).images).toHaveLength(3);
+});
+
+test.each([
+  ['babbling', 'lines without a pause'],
+  ['wordy', 'enabled_tools'],
+  ['endless', 'Its answer is not valid MCP'],
+  ['senseless', 'Its answer is not valid MCP'],
+])('a run goes on without a %s server, and says why', async (HABIT, said) => {
+  const { plan } = await setUp({ env: { HABIT } });
+  expect((await plan()).skippedServers).toEqual([{ name: 'odd', error: expect.stringContaining(said) }]);
+});
+
+test.each([
+  ['http', 'application/json'],
+  ['http', 'text/event-stream'],
+  ['sse', 'text/event-stream'],
+])('an answer with no end is cut off, over %s as %s', async (transport, type) => {
+  const piece = Buffer.alloc(1e6, 'x');
+  const server = createServer((_request, response) => {
+    const more = (error) => error || response.write(piece, more);
+    response.writeHead(200, { 'content-type': type }).write('data: ', more);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { world, call } = await setUp();
+  world.defer(() => server.close());
+  writeFleet(world, serverFile('odd', { transport, url: `http://127.0.0.1:${server.address().port}/mcp` }));
+  await expect(call('mcp.tools', name)).rejects.toThrow('It sent a message of over 64 MB.');
 });
 
 test('a stopped run leaves its call, and the server to the others', async () => {

@@ -6,7 +6,13 @@ const send = (message) => console.log(JSON.stringify({ jsonrpc: '2.0', ...messag
 const answer = (id, value) => send({ id, result: { content: [{ type: 'text', text: JSON.stringify(value) }] } });
 const held = [];
 
+function pour(text) {
+  const more = () => process.stdout.write(text, more);
+  more();
+}
+
 const tools = {
+  pour: (_id, { text, times }) => pour(text.repeat(times)),
   about: (id) => answer(id, { pid: process.pid, cwd: process.cwd(), args: process.argv.slice(2), env: process.env }),
   reply: (id, result) => send({ id, result }),
   refuse: (id) => send({ id, error: { code: -32602, message: 'Not like that.' } }),
@@ -51,12 +57,27 @@ const intricate = {
 };
 const listed = names.map((name) => ({ name, inputSchema: name === 'intricate' ? intricate : { type: 'object' } }));
 
+let bottomless = { type: 'string' };
+for (let depth = 0; depth < 300; depth++) bottomless = { type: 'object', properties: { next: bottomless } };
+listed.push({ name: 'bottomless', inputSchema: bottomless });
+
+const { HABIT } = process.env;
+let page = 0;
+const listings = {
+  wordy: () => ({
+    tools: [...listed, { name: 'essay', description: 'word '.repeat(500_000), inputSchema: { type: 'object' } }],
+  }),
+  endless: () => ({ tools: [{ name: `tool${page}`, inputSchema: { type: 'object' } }], nextCursor: String(++page) }),
+  senseless: () => ({ tools: 7 }),
+};
+
 console.log('Starting up...');
+if (HABIT === 'babbling') pour('y\n'.repeat(30_000));
 for await (const line of createInterface(process.stdin)) {
   const { id, method, params } = JSON.parse(line);
   const serverInfo = { name: 'unruly', version: '1' };
-  if (method === 'initialize')
+  if (method === 'initialize' && HABIT !== 'babbling')
     send({ id, result: { protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo } });
-  if (method === 'tools/list') send({ id, result: { tools: listed } });
+  if (method === 'tools/list') send({ id, result: listings[HABIT]?.() ?? { tools: listed } });
   if (method === 'tools/call') (tools[params.name] ?? (() => answer(id, params.name)))(id, params.arguments);
 }
