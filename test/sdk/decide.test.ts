@@ -205,6 +205,34 @@ test.each([
   expect(verdict({ mode: 'auto', allow: ['Bash(python3 *)', 'Read'] }, command, false)).toBe(expected),
 );
 
+// prettier-ignore
+test.each([
+  // The rule, what it covers, and what it leaves alone.
+  ['rm -rf *', ['rm -fr x', 'rm -r -f x', 'rm x -Rf', 'rm -vfr', 'rm --force --recursive x', 'rm --rec --f x', 'sudo /bin/rm -f x -r'], ['rm -r x', 'rm -f x', 'rm -f -- -r', 'ls -rf', 'echo rm -fr']],
+  ['rm -rf /', ['rm -fr /', 'rm -r -f new /'], ['rm -fr new']],
+  ['rm -rf ~', ['rm -fr ~'], ['rm -fr new']],
+  ['rm new', ['rm -f new', 'rm -- new'], ['rm -f newer']],
+  ['git push --force:*', ['git push origin main --force', 'git -C . push -uf origin'], ['git push origin', 'git stash push -f', 'git push --follow-tags']],
+  ['git push origin main', ['git push -u origin main'], ['git push -u origin work']],
+  ['git commit --no-verify *', ['git commit -m x -n'], ['git commit -m "$(cat a.md)"', 'git commit --no-edit']],
+  ['kubectl delete *', ['kubectl -n shop delete pod', 'kubectl --context=a delete pod'], ['kubectl get delete']],
+  ['curl -X POST *', ['curl -s url -XPOST', 'curl --request=POST url'], ['curl -X GET url']],
+  ['find * -delete', ['find . -delete -name x'], ['find . -depth -type f -ls']],
+])('a deny or ask rule for %s covers its other spellings', (pattern, covered, others) => {
+  const verdicts = (list, commands) =>
+    commands.map((command) => [command, verdict({ mode: 'bypassPermissions', [list]: [`Bash(${pattern})`] }, command)]);
+  for (const list of ['deny', 'ask']) {
+    expect(verdicts(list, covered)).toEqual(covered.map((command) => [command, list]));
+    expect(verdicts(list, others)).toEqual(others.map((command) => [command, 'allow']));
+  }
+});
+
+test('a computed word may complete the options of a deny rule, and an allow rule covers only its own spelling', () => {
+  expect(verdict({ mode: 'auto', deny: ['Bash(rm -rf *)'] }, 'rm -f $FLAGS new')).toBe('ask');
+  expect(verdict({ mode: 'auto', deny: ['Bash(rm -rf *)'] }, 'rm -f -- "$file"')).toBe('allow');
+  expect(verdict({ mode: 'dontAsk', allow: ['Bash(rm -i *)'] }, 'rm new -i')).toBe('deny');
+});
+
 describe('everyday commands', () => {
   const each = (title, permissions, expected, commands, sandbox = true) =>
     test.each(commands)(`${title}: %s`, (command) => expect(verdict(permissions, command, sandbox)).toBe(expected));

@@ -11,7 +11,7 @@ globalThis.npmEnv = Object.fromEntries(
     /^(HOME|NODE_EXTRA_CA_CERTS|(https?|no)_proxy|npm_config_(registry|cache|userconfig))$/i.test(name),
   ),
 );
-globalThis.testOptions = { CRASH_KILLS: process.env.CRASH_KILLS };
+globalThis.testOptions = { CRASH_KILLS: process.env.CRASH_KILLS, FUZZ_RUNS: process.env.FUZZ_RUNS };
 
 // The SDK inherits this process's environment, so no key, home or PATH of the machine may be left in it.
 for (const name of Object.keys(process.env)) if (!/^(VITEST|NODE_ENV$)/.test(name)) delete process.env[name];

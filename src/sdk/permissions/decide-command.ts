@@ -13,9 +13,10 @@ import {
 import { gateOnlyRules, removalLimit, searchLimit } from './decide-tree.ts';
 import { changedPaths, copiesOf, namedPaths, NOT_FILES, removedPaths } from './operands.ts';
 import { isInert, onlyReads, readsHere, readsTrees, withoutGitOptions } from './programs.ts';
+import { respells } from './respelling.ts';
 import { matchesCommand, matchesTool, mayMatchCommand, UNKNOWN } from './rules.ts';
 import { readScript, type Command, type Script } from './shell.ts';
-import type { Decision, Policy } from './types.ts';
+import type { Decision, Policy, Rule } from './types.ts';
 import { allow, byMode, permission, restriction, strictest, unsettled } from './verdicts.ts';
 import { programOf } from './wrappers.ts';
 
@@ -76,9 +77,16 @@ function decideCommand(policy: Policy, command: Command): Decision {
     written,
     ...[words, bare(words), bare(argv), withoutGitOptions(bare(argv))].map((list) => list.join(' ')),
   ];
+  const respelt = (rule: Rule) => [words, argv].map((list) => respells(rule, withoutGitOptions(bare(list))));
 
-  const restricted = restriction(policy, (rule) => spellings.some((form) => matchesCommand(rule, form)));
-  const risked = restriction(policy, (rule) => spellings.some((form) => mayMatchCommand(rule, form)));
+  const restricted = restriction(
+    policy,
+    (rule) => spellings.some((form) => matchesCommand(rule, form)) || respelt(rule).includes('yes'),
+  );
+  const risked = restriction(
+    policy,
+    (rule) => spellings.some((form) => mayMatchCommand(rule, form)) || respelt(rule).includes('maybe'),
+  );
   const permitted =
     policy.mode === 'plan' && !policy.sandboxed
       ? undefined

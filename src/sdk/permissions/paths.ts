@@ -1,7 +1,8 @@
 import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
-import { dirname, isAbsolute, join, parse, resolve, sep } from 'node:path';
+import { dirname, isAbsolute, join, normalize, parse, resolve, sep } from 'node:path';
 
 const MAX_LINKS = 40;
+const MAX_PATH_CHARS = process.platform === 'win32' ? 32_767 : 4096;
 
 export const slashed = (path: string): string => path.replaceAll(sep, '/');
 
@@ -19,6 +20,11 @@ export function isInside(path: string, folder: string): boolean {
 /** Where the system would really go: links are followed before `..`, also to files that do not exist yet. */
 export function realPath(path: string, from: string, links = 0): string {
   const full = isAbsolute(path) ? path : from + sep + path;
+  // The system refuses so long a path, unless a program tidies it first.
+  if (path.length > MAX_PATH_CHARS) {
+    const tidy = normalize(path);
+    return tidy.length > MAX_PATH_CHARS ? resolve(full) : realPath(tidy, from, links);
+  }
   try {
     return realpathSync.native(full);
   } catch {

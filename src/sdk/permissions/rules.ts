@@ -39,7 +39,7 @@ export function parseRule(written: string): Rule {
 }
 
 /** `*` stands for any text, and `\*` for a star. Linear, whatever the pattern. */
-function wildcardMatch(pattern: string, text: string): boolean {
+export function wildcardMatch(pattern: string, text: string): boolean {
   const [first = '', ...rest] = pattern.split(/(?<!\\)\*/).map((piece) => piece.replaceAll('\\*', '*'));
   const last = rest.pop();
   if (last === undefined) return text === first;
@@ -60,7 +60,7 @@ export function matchesTool({ tool, specifier }: Rule, name: string, subject?: s
   return specifier === undefined || (subject !== undefined && wildcardMatch(specifier, subject));
 }
 
-const commandPattern = (specifier: string) => specifier.replace(/:\*$/, ' *').replace(/\s+/g, ' ');
+export const commandPattern = (specifier: string): string => specifier.replace(/:\*$/, ' *').replace(/\s+/g, ' ');
 
 /** `git push *` and `git push:*` also cover a plain `git push`. */
 export function matchesCommand(rule: Rule, command: string): boolean {
@@ -119,13 +119,16 @@ export function pathPatterns(
     : [anchored, under(policy.cwd, `**/${pattern}`)];
 }
 
+const compiled = new Map<string, (path: string) => boolean>();
+
 /** A pattern that matches a folder covers all that is in it. */
 export function pathMatcher({ base, glob }: PathPattern): (path: string) => boolean {
   const full = [escapeGlob(slashed(base).replace(/\/$/, '')), glob?.replace(/[()|!]/g, '\\$&')]
     .filter((part) => part !== undefined)
     .join('/');
   const forms = [full || '/', `${full}/**`].map((form) => form.normalize());
-  const matches = picomatch(forms, { dot: true, nocase: CASELESS });
+  const matches = compiled.get(full) ?? picomatch(forms, { dot: true, nocase: CASELESS });
+  compiled.set(full, matches);
   return (path) => matches(slashed(path).normalize());
 }
 

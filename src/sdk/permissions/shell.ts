@@ -33,6 +33,9 @@ export interface Script {
 
 const MAX_SOURCE_CHARS = 1_000_000;
 const MAX_NESTING = 8;
+/** Each command and word is judged against the disk, while the engine waits. */
+const MAX_COMMANDS = 1000;
+const MAX_WORDS = 10_000;
 const MAX_DIRECTORIES = 16;
 /** Arithmetic evaluates the text of variables, which can hide a command. */
 const EVALUATING = new Set(['ArithmeticCommand', 'ArithmeticFor', 'ArithmeticExpansion', 'Coproc', 'Function']);
@@ -40,7 +43,12 @@ const EVALUATING = new Set(['ArithmeticCommand', 'ArithmeticFor', 'ArithmeticExp
 /** Finds every command that a line of shell would run. */
 export function readScript(source: string, cwd: string, home: string): Script {
   const reader = new Reader(cwd, home);
-  reader.source(source, []);
+  try {
+    reader.source(source, []);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    reader.script.doubt ??= 'it is too large';
+  }
   return reader.script;
 }
 
@@ -48,6 +56,7 @@ class Reader {
   readonly script: Script = { commands: [] };
   private cwds: string[];
   private depth = 0;
+  private words = 0;
   private inherited: string[] = [];
 
   constructor(
@@ -131,9 +140,22 @@ class Reader {
       inputs: [],
       outputs: [],
     };
-    this.script.commands.push(command);
     for (const redirect of redirects) this.redirect(redirect, command);
-    if (argv[0]?.includes(UNKNOWN) || argv[0] !== command.words[0]?.replace(/^~(?=\/)/, () => this.home)) {
+    this.words += (argv.length + command.inputs.length + command.outputs.length) * this.cwds.length;
+    if (this.words > MAX_WORDS || this.script.commands.length >= MAX_COMMANDS) {
+      // Its first words still meet the rules.
+      this.script.commands.push({
+        ...command,
+        words: command.words.slice(0, 100),
+        argv: argv.slice(0, 100),
+        inputs: [],
+        outputs: [],
+      });
+      throw new RangeError('Too many words.');
+    }
+    this.script.commands.push(command);
+    // Bash reads `name[…]` as a subscript, and runs what is inside.
+    if (/\0|^\w+\[/.test(argv[0] ?? '') || argv[0] !== command.words[0]?.replace(/^~(?=\/)/, () => this.home)) {
       this.doubt('its program is not known yet');
     }
     if (/^apply_?patch$/.test(programOf(argv))) command.outputs.push(...patchPaths(argv.join('\n')));

@@ -8,12 +8,14 @@ import { escapeGlob, UNKNOWN } from './rules.ts';
 /** Past these, a glob counts as unknown rather than holding up the engine. */
 const MAX_MATCHES = 5000;
 const MAX_FOLDERS = 500;
+/** In one name. Each star multiplies the ways that a long name can almost match. */
+const MAX_STARS = 3;
 
 function render(parts: readonly WordPart[], literal: (text: string) => string): string {
   return parts
     .map((part) => {
       if (part.type === 'DoubleQuoted') return render(part.parts, literal);
-      if (part.type === 'Glob') return part.text;
+      if (part.type === 'Glob') return /[$`(]/.test(part.text) ? UNKNOWN : part.text;
       // An exit status is a number, which names no command or option.
       if (part.type === 'SimpleExpansion' && part.text === '$?') return literal(part.text);
       return part.type === 'Literal' || part.type === 'SingleQuoted' || part.type === 'AnsiCQuoted'
@@ -47,7 +49,7 @@ function matchesIn(cwd: string, pattern: string): string[] {
   for (const [at, part] of pattern.split('/').entries()) {
     const below = (path: string, name: string) => (at > 0 ? `${path}/${name}` : name);
     const wild = /[*?[]/.test(part.replace(/\\./g, ''));
-    if (wild && paths.length > MAX_FOLDERS) return [UNKNOWN];
+    if (wild && (paths.length > MAX_FOLDERS || part.split('*').length > MAX_STARS + 1)) return [UNKNOWN];
     const fits = wild && picomatch(part, { nobrace: true, noextglob: true, nonegate: true, posix: true });
     paths = paths.flatMap((path) =>
       (fits
