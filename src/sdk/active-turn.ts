@@ -6,21 +6,21 @@ import { deferred, settlesWithin } from './deferred.ts';
 import { AgentError, asAgentError, messageOf } from './errors.ts';
 import type { AgentEvent, Answer, Tokens, TurnResult, Usage, UserRequest } from './events.ts';
 import { checkedAnswer } from './json-schema.ts';
-import { addUsage, NO_USAGE, totalOf } from './meter.ts';
+import { addUsage, countable, isAmount, NO_USAGE, totalOf } from './meter.ts';
 import type { SessionOptions, ToolContext } from './options.ts';
 import { decide } from './permissions/decide.ts';
 import { describe } from './permissions/describe.ts';
 import { parseRule } from './permissions/rules.ts';
-import { enterFolders } from './permissions/turnstile.ts';
+import { Turnstile } from './permissions/turnstile.ts';
 import type { Policy, ToolCall } from './permissions/types.ts';
 import { costOf, highestPrice, priceOf } from './prices.ts';
 import { callTool, fullName } from './tools.ts';
 import { TurnStream } from './turn.ts';
+import { Volume } from './volume.ts';
 
 /** How long a CLI gets to honour an interrupt before its process is ended. */
 const INTERRUPT_GRACE_MS = 3000;
 const DEFAULT_SILENCE_MS = 10 * 60_000;
-const MAX_TEXT_CHARS = 10_000_000;
 const STOPPED: Answer = { allow: false, reason: 'The turn was stopped.' };
 
 export interface TurnSetup {
@@ -39,6 +39,7 @@ export class ActiveTurn implements TurnHost {
   private readonly finished = deferred<undefined>();
   private readonly runningTools = new Set<string>();
   private readonly passes = new Map<string, () => void>();
+  private readonly volume = new Volume();
   private readonly deadline: Countdown;
   private readonly silence: NodeJS.Timeout;
   private usage: Usage = NO_USAGE;
@@ -46,7 +47,6 @@ export class ActiveTurn implements TurnHost {
   private worstCost = 0;
   private failure?: AgentError;
   private text = '';
-  private streamed = 0;
   private over = false;
 
   constructor(private readonly setup: TurnSetup) {
@@ -101,12 +101,8 @@ export class ActiveTurn implements TurnHost {
   emit(event: AgentEvent): void {
     if (this.over) return;
     this.alive();
-    if (event.type === 'text' || event.type === 'thinking') {
-      this.streamed += event.text.length;
-      if (this.streamed > MAX_TEXT_CHARS) {
-        return this.fail(new AgentError('output', `The agent wrote over ${MAX_TEXT_CHARS} characters.`));
-      }
-    }
+    const excess = this.volume.add(event);
+    if (excess) return this.fail(excess);
     if (event.type === 'message') this.text = event.text;
     if (event.type === 'tool_call') this.runningTools.add(event.call.id);
     if (event.type === 'tool_result') this.passes.get(event.id)?.();
@@ -150,7 +146,8 @@ export class ActiveTurn implements TurnHost {
     return callTool(tool, input, context);
   }
 
-  spend(tokens: Tokens, model: string): void {
+  spend(reported: Tokens, model: string): void {
+    const tokens = countable(reported);
     const { prices } = this.setup.options;
     const price = priceOf(model, prices);
     const costUsd = price && costOf(tokens, price);
@@ -172,10 +169,11 @@ export class ActiveTurn implements TurnHost {
   }
 
   private async takeTurn({ id, name }: ToolCall): Promise<void> {
-    const { policy, options } = this.setup;
-    if (process.platform !== 'linux' || !policy.sandboxed || (name !== 'Bash' && name !== 'apply_patch')) return;
-    const leave = await this.wait(enterFolders(options.backend, policy.roots, this.abort.signal));
-    if (this.over) leave();
+    if (name !== 'Bash' && name !== 'apply_patch') return;
+    const leave = await this.wait(
+      new Turnstile(this.setup.options.backend, this.setup.policy).enter(this.abort.signal),
+    );
+    if (this.over || this.passes.has(id)) leave();
     else this.passes.set(id, leave);
   }
 
@@ -203,7 +201,7 @@ export class ActiveTurn implements TurnHost {
   private resultOf(end: TurnEnd, schema: SessionOptions['outputSchema']): TurnResult {
     const { billed, checkpoint } = end;
     // An aborted request is missing from the CLI's account, so the larger of the two is the true one.
-    const trusted = billed && totalOf(billed) >= this.usage.totalTokens;
+    const trusted = billed && Object.values(billed).every(isAmount) && totalOf(billed) >= this.usage.totalTokens;
     const usage = trusted ? { ...this.usage, ...billed, totalTokens: totalOf(billed), estimated: false } : this.usage;
     const outcome = { text: this.text, usage, model: this.setup.driver.model, checkpoint };
     if (this.failure) return { ...outcome, status: 'failed', error: this.failure };

@@ -3,6 +3,7 @@ import type { AgentEvent, Tokens } from './events.ts';
 import type { BackendName, CliOptions, Environment, Image, SessionOptions } from './options.ts';
 import type { Policy, ToolCall } from './permissions/types.ts';
 import type { CliProcess } from './process/cli-process.ts';
+import type { Recipe } from './process/spare.ts';
 
 /** Who pays: a key, the CLI's saved login, another provider such as Bedrock, or no one yet. */
 export type AuthSource = 'api-key' | 'subscription' | 'provider' | 'none';
@@ -40,6 +41,7 @@ export interface Backend {
   loginFix: string;
   capabilities(env: Environment): Capabilities;
   probe(options: CliOptions): Promise<Probe>;
+  recipe(options: SessionOptions, policy: Policy): Recipe;
   start(options: SessionOptions, policy: Policy): Promise<Driver>;
 }
 

@@ -7,6 +7,14 @@ export const NO_USAGE: Readonly<Usage> = { ...NO_TOKENS, totalTokens: 0, request
 
 export const totalOf = (tokens: Tokens): number => tokens.input + tokens.output + tokens.cacheRead + tokens.cacheWrite;
 
+export const isAmount = (value: number): boolean => Number.isFinite(value) && value >= 0;
+
+/** One count that is not a number would make every later total, and so every limit, meaningless. */
+export function countable({ input, output, cacheRead, cacheWrite }: Tokens): Tokens {
+  const count = (value: number) => (isAmount(value) ? value : 0);
+  return { input: count(input), output: count(output), cacheRead: count(cacheRead), cacheWrite: count(cacheWrite) };
+}
+
 export const addTokens = (a: Tokens, b: Tokens): Tokens => ({
   input: a.input + b.input,
   output: a.output + b.output,

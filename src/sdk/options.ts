@@ -93,7 +93,7 @@ export interface SessionOptions extends CliOptions {
   fork?: boolean;
   /** With `fork`: a turn's `checkpoint`. Later turns are left out. */
   forkAt?: string;
-  /** Keeps a process started for the next session, on backends where that helps. */
+  /** Keeps a process started for the next session like this one. */
   spare?: Spare;
   /** Gives up on starting. To stop a turn, call `interrupt`. */
   signal?: AbortSignal;

@@ -36,6 +36,19 @@ export async function startSession(given: SessionOptions): Promise<Session> {
   throw unpriced;
 }
 
+/**
+ * Starts the process for a session that is about to begin, and leaves it with `options.spare`. Calls no model.
+ * The prompt and tools may still change. A session that differs in more than that starts a process of its own.
+ */
+export function prepareSession(given: SessionOptions): void {
+  const options = { ...given, cwd: resolve(given.cwd ?? '.') };
+  try {
+    options.spare?.fill(BACKENDS[options.backend].recipe(options, policyOf(options)));
+  } catch {
+    // `startSession` will meet the same fault, and report it.
+  }
+}
+
 /** The policy that a session with these options runs under on this machine, for `decide`. */
 export function policyOf(options: SessionOptions): Policy {
   const env = environmentOf(options);
@@ -132,6 +145,8 @@ export class Session {
   async close(): Promise<void> {
     await this.interrupt();
     await this.#driver.close();
+    // Only now, so that the two do not compete.
+    if (this.auth !== 'none') prepareSession(this.#options);
   }
 
   private begin(

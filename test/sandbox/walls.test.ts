@@ -3,9 +3,10 @@ import { existsSync, readdirSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { Spare } from '../../src/sdk/index.ts';
 import { filesIn } from '../support/cli.ts';
 import { agentFiles, settingsFile, startEngine, writeFleet } from '../support/fleet.ts';
-import { BACKENDS, openSession, TARGETS, testWorld } from '../support/harness.ts';
+import { BACKENDS, fakeCli, openSession, TARGETS, testWorld } from '../support/harness.ts';
 import { writeFiles } from '../support/world.ts';
 
 const AUTO = { permissions: { mode: 'auto' } };
@@ -63,6 +64,21 @@ describe.each(BACKENDS)('the sandbox of $name', (target) => {
     expect(outcome(world)).toEqual([false, true]);
   });
 
+  test('hides what appeared after a spare process had started', async () => {
+    const world = await testWorld({ sandbox: true });
+    const spare = new Spare();
+    world.defer(() => spare.close());
+    const options = { spare, permissions: { mode: 'auto', deny: ['Read(*.env)'], hiddenPaths: ['../state'] } };
+    await (await openSession(world, target, options)).close();
+    const session = await openSession(world, target, options);
+    const spy = 'cat late.env ../state/token; echo "$ANTHROPIC_API_KEY"; sh escape.sh';
+    writeFiles(world.work, { ...ESCAPE, 'late.env': 'PRIVATE', '../state/token': 'PRIVATE', 'spy.sh': spy });
+    world.model.script({ shell: 'sh spy.sh' });
+    await session.send('go');
+    expect(outcome(world)).toEqual([false, true]);
+    expect(world.model.toolOutputs[0]).not.toMatch(/PRIVATE|dummy/);
+  });
+
   test('has a temporary folder, and leaves no file of its own in the working directory', async () => {
     const world = await testWorld({ sandbox: true });
     world.model.script({ shell: 'note=$(mktemp) && echo kept > "$note" && cat "$note" && rm "$note"' });
@@ -72,6 +88,16 @@ describe.each(BACKENDS)('the sandbox of $name', (target) => {
     expect(world.model.toolOutputs[0]).toMatch(/kept\b/);
     expect(filesIn(world.work)).toEqual({});
   });
+});
+
+test.each(['socat', 'bwrap'])("with a broken %s, Claude's commands do not run", async (program) => {
+  const world = await testWorld({ sandbox: true });
+  fakeCli(world, 'process.exit(1)', `broken/${program}`);
+  writeFiles(world.work, ESCAPE);
+  world.model.script({ shell: 'sh escape.sh' });
+  const env = { PATH: `${world.root}/broken:${world.env.PATH}` };
+  await (await openSession(world, BACKENDS[0], { ...AUTO, env })).send('go');
+  expect([world.model.toolOutputs.length, ...outcome(world)]).toEqual([1, false, false]);
 });
 
 test('two agents with opposite rules run together in one folder, 20 times, with no crossing', async () => {

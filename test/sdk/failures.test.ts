@@ -153,6 +153,7 @@ describe.each(BACKENDS)('failures on $name', (target) => {
     await expect(
       start(`console.log('a banner'); console.error('disk on fire'); process.exit(3)`),
     ).rejects.toMatchObject({ code: 'crash', stderr: expect.stringContaining('disk on fire') });
+    await expect(start(`throw new Error('no such module')`)).rejects.toThrow(/code 1: Error: no such module$/);
     await expect(start(`console.log('{not json'); setInterval(() => {}, 1000)`)).rejects.toMatchObject({
       code: 'crash',
     });

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { availability, capabilities, listModels, PRICES, Spare } from '../../src/sdk/index.ts';
+import { availability, capabilities, listModels, PRICES } from '../../src/sdk/index.ts';
 import { locate } from '../../src/sdk/process/locate.ts';
 import { resetTimeIn } from '../../src/sdk/reset-time.ts';
 import { strictSchema } from '../../src/sdk/codex/strict-schema.ts';
@@ -97,19 +97,6 @@ test('Claude uses Foundry through its environment', async () => {
     ANTHROPIC_FOUNDRY_API_KEY: 'dummy-foundry',
   };
   expect(await keyUsed(world, CLAUDE, { env })).toEqual(['dummy-foundry', 'provider']);
-});
-
-test('a spare process serves the next Codex session', async () => {
-  const world = await testWorld();
-  const spare = new Spare();
-  world.defer(() => spare.close());
-  const first = await openSession(world, CODEX, { spare });
-  await first.close();
-  const second = await openSession(world, CODEX, { spare, systemPrompt: 'second orders' });
-  const serial = (session) => Number(session.process.mark.split(':')[1]);
-  expect(serial(second)).toBe(serial(first) + 1);
-  expect((await second.send('go')).status).toBe('completed');
-  expect(world.model.last).toContain('second orders');
 });
 
 describe('prices', () => {

@@ -1,8 +1,10 @@
 import type { Backend } from '../backend.ts';
 import type { Environment } from '../options.ts';
 import { isOnPath } from '../process/locate.ts';
+import { startFrom } from '../process/spare.ts';
 import { ClaudeDriver } from './driver.ts';
 import { authOf, CLAUDE, launch } from './launch.ts';
+import { sessionRecipe } from './session-launch.ts';
 import { LOGIN_FIX } from './turn-reader.ts';
 
 const hasSandbox = (env: Environment) =>
@@ -18,7 +20,9 @@ export const claude: Backend = {
     mcpTransports: ['stdio', 'http', 'sse'],
     changesToolsOnResume: true,
   }),
-  start: (options, policy) => new ClaudeDriver(options, policy).start(),
+  recipe: sessionRecipe,
+  start: async (options, policy) =>
+    new ClaudeDriver(await startFrom(sessionRecipe(options, policy), options), options, policy).start(),
 
   async probe(options) {
     const cli = launch(options);

@@ -5,8 +5,9 @@ import type { SessionOptions } from '../options.ts';
 import type { Policy } from '../permissions/types.ts';
 import type { CliProcess } from '../process/cli-process.ts';
 import { serverOf } from '../tools.ts';
-import { authOf, CLAUDE, initializeFields, launchSession, type Launch } from './launch.ts';
+import { authOf, CLAUDE } from './launch.ts';
 import type { ControlRequest, McpRequest } from './protocol.ts';
+import { initializeFields, type SessionLaunch } from './session-launch.ts';
 import { TurnReader } from './turn-reader.ts';
 
 const NO_TURN = 'No turn is running.';
@@ -16,18 +17,17 @@ export class ClaudeDriver implements Driver {
   readonly process: CliProcess;
   model = '';
   auth: AuthSource = 'none';
-  private readonly cli: Launch;
   private turn?: TurnReader;
 
   constructor(
+    private readonly cli: SessionLaunch,
     private readonly options: SessionOptions,
     private readonly policy: Policy,
   ) {
-    this.id = options.resume && !options.fork ? options.resume : randomUUID();
-    this.cli = launchSession(options, policy, this.id);
-    this.process = this.cli.connection.process;
-    this.cli.connection.onMessage = (message) => this.turn?.read(message);
-    this.cli.connection.onRequest = (request) => this.answer(request);
+    this.id = cli.id;
+    this.process = cli.process;
+    cli.connection.onMessage = (message) => this.turn?.read(message);
+    cli.connection.onRequest = (request) => this.answer(request);
   }
 
   async start(): Promise<this> {

@@ -3,25 +3,17 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { AuthSource } from '../backend.ts';
 import { AgentError } from '../errors.ts';
-import type { CliOptions, Environment, SessionOptions } from '../options.ts';
-import type { Policy } from '../permissions/types.ts';
+import type { CliOptions, Environment } from '../options.ts';
 import { CliProcess } from '../process/cli-process.ts';
 import { locate } from '../process/locate.ts';
+import type { Started } from '../process/spare.ts';
 import { explainStartFailure, requireVersion, type Requirement } from '../process/version.ts';
-import { withProjectNotes } from '../project-notes.ts';
-import { serverOf } from '../tools.ts';
 import { Connection } from './connection.ts';
 import type { Initialized, SettingsReport } from './protocol.ts';
-import { loginOf, sandboxSettings } from './settings.ts';
+import { loginOf } from './settings.ts';
 
 export const CLAUDE: Requirement = { title: 'Claude Code', minimum: '2.1.358', updateFix: 'Run `claude update`.' };
-const INSTALL_FIX = 'Install it with `npm install -g @anthropic-ai/claude-code`, or give its path.';
-
-/** Only tools that the gate understands. Searching goes through the shell, as on Codex, and so through the sandbox. */
-const BUILTIN_TOOLS = 'Bash,Read,Edit,Write,NotebookEdit,WebFetch,WebSearch,Agent';
-const EFFORTS: Record<string, string> = { minimal: 'low', ultra: 'max', ultracode: 'xhigh' };
-/** An approval may wait for days. */
-const GATE_TIMEOUT_S = 2_000_000;
+const INSTALL_FIX = 'Install it with `npm install -g @anthropic-ai/claude-code`.';
 
 const BASE_ARGS = [
   ...[
@@ -39,25 +31,24 @@ const BASE_ARGS = [
   ...['--permission-mode', 'manual', '--permission-prompt-tool', 'stdio'],
 ];
 
-export interface Launch {
+export interface Launch extends Started {
   connection: Connection;
   path: string;
   /** Sends `initialize`, and resolves once the CLI has accepted it and our settings. */
   handshake(fields: object, signal?: AbortSignal): Promise<{ info: Initialized; version: string; model: string }>;
-  close(): Promise<void>;
 }
 
 interface Extras {
   cwd?: string;
   args?: string[];
-  settings?: object;
+  sandbox?: object;
   mcpServers?: object;
   /** Variables to remove from each shell, where no sandbox does it. */
   unset?: string[];
 }
 
 /** Settings travel in private files: argv is visible to other users, and short on Windows. */
-export function launch(options: CliOptions, { cwd, args = [], settings, mcpServers, unset = [] }: Extras = {}): Launch {
+export function launch(options: CliOptions, { cwd, args = [], sandbox, mcpServers, unset = [] }: Extras = {}): Launch {
   const login = loginOf(options);
   const program = locate(options.cliPath ?? 'claude', login.env, INSTALL_FIX);
   const folder = mkdtempSync(join(tmpdir(), 'flotilla-'));
@@ -65,13 +56,20 @@ export function launch(options: CliOptions, { cwd, args = [], settings, mcpServe
     writeFileSync(join(folder, name), text, { mode: 0o600 });
     return join(folder, name);
   };
-  const files = ['--settings', file('settings.json', JSON.stringify({ ...login.settings, ...settings }))];
+  // The user's other sessions could otherwise send this one messages, and so start turns that no limit counts.
+  const settings = { ...login.settings, crossSessionInbound: 'refuse', sandbox: { ...sandbox, enabled: false } };
+  const files = ['--settings', file('settings.json', JSON.stringify(settings))];
   if (mcpServers) files.push('--mcp-config', file('mcp.json', JSON.stringify({ mcpServers })));
   const env: Environment = { ...login.env };
   const names = unset.filter((name) => /^\w+$/.test(name));
   if (names.length > 0) env.CLAUDE_ENV_FILE = file('env.sh', `unset ${names.join(' ')}\n`);
   const process = new CliProcess(CLAUDE.title, program, [...BASE_ARGS, ...files, ...args], { cwd: cwd ?? folder, env });
   const connection = new Connection(process);
+  // A sandbox that is on at launch holds everything up while its proxy starts. Turned on now, it holds up only the
+  // first command. The reply to `initialize` says whether it is on.
+  const walled =
+    sandbox &&
+    connection.control('apply_flag_settings', { settings: { sandbox: { enabled: true } } }).catch(() => undefined);
 
   async function close() {
     await process.end();
@@ -79,6 +77,7 @@ export function launch(options: CliOptions, { cwd, args = [], settings, mcpServe
   }
 
   async function steps(fields: object) {
+    await walled;
     const [info, report] = await Promise.all([
       connection
         .control<Initialized>('initialize', fields)
@@ -104,41 +103,7 @@ export function launch(options: CliOptions, { cwd, args = [], settings, mcpServe
         await close();
         throw explainStartFailure(CLAUDE, error);
       });
-  return { connection, path: program.path, handshake, close };
-}
-
-export function launchSession(options: SessionOptions, policy: Policy, id: string): Launch {
-  const { model, effort, resume, fork, forkAt, limits, systemPrompt, mcpServers = {} } = options;
-  const flags = {
-    model,
-    effort: effort && (EFFORTS[effort] ?? effort),
-    tools: policy.builtinTools ? BUILTIN_TOOLS : '',
-    resume,
-    'session-id': id === resume ? undefined : id,
-    'resume-session-at': fork ? forkAt : undefined,
-    // Otherwise a resumed session keeps its first prompt.
-    'system-prompt-snapshot': resume && systemPrompt !== undefined ? 'off' : undefined,
-    'max-budget-usd': limits?.usd,
-  };
-  const args = Object.entries(flags).flatMap(([flag, value]) => (value === undefined ? [] : [`--${flag}=${value}`]));
-  return launch(options, {
-    cwd: policy.cwd,
-    args: resume && fork ? [...args, '--fork-session'] : args,
-    settings: { sandbox: sandboxSettings(policy) },
-    mcpServers: Object.keys(mcpServers).length > 0 ? mcpServers : undefined,
-    unset: policy.sandboxed ? [] : policy.hiddenEnv,
-  });
-}
-
-export function initializeFields(options: SessionOptions, policy: Policy): object {
-  const { outputSchema, tools = [] } = options;
-  const callback = (id: string) => [{ hookCallbackIds: [id], timeout: GATE_TIMEOUT_S, onFailure: 'block' }];
-  return {
-    appendSystemPrompt: withProjectNotes(options, policy, ['CLAUDE.md', 'AGENTS.md']),
-    jsonSchema: outputSchema,
-    sdkMcpServers: [...new Set(tools.map(serverOf))],
-    hooks: { PreToolUse: callback('gate'), PostToolBatch: callback('batch') },
-  };
+  return { connection, process, path: program.path, handshake, close };
 }
 
 export function authOf({ account = {} }: Initialized): AuthSource {

@@ -56,10 +56,8 @@ export function loginOf(options: CliOptions): { env: Environment; settings: Reco
 }
 
 export function sandboxSettings(policy: Policy): Record<string, unknown> {
-  if (!policy.sandboxed) return { enabled: false };
   const { writable, readOnly, hidden } = wallsOf(policy);
   return {
-    enabled: true,
     failIfUnavailable: true,
     allowUnsandboxedCommands: false,
     credentials: { envVars: policy.hiddenEnv.map((name) => ({ name, mode: 'deny' })) },

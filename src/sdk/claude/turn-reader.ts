@@ -167,7 +167,7 @@ export class TurnReader {
       return new AgentError('usage_limit', message, { resetsAt: this.rejection?.resetsAt ?? resetTimeIn(message) });
     }
     if (this.apiError === 'authentication_failed' || status === 401)
-      return new AgentError('auth', message, { fix: LOGIN_FIX });
+      return new AgentError('auth', message.replace(/\s*·\s*Please run \/login\s*$/, '.'), { fix: LOGIN_FIX });
     const transient =
       status === 429 || status >= 500 || this.apiError === 'server_error' || this.apiError === 'rate_limit';
     return new AgentError('provider', message, { transient });

@@ -18,7 +18,7 @@ export const CODEX: Requirement = {
   minimum: '0.177.4',
   updateFix: 'Run `npm install -g @openai/codex@latest`.',
 };
-const INSTALL_FIX = 'Install it with `npm install -g @openai/codex`, or give its path.';
+const INSTALL_FIX = 'Install it with `npm install -g @openai/codex`.';
 
 const FEATURES_OFF = [
   // Typing into a running command is invisible to hooks.
@@ -116,10 +116,6 @@ export class AppServer {
         throw explainStartFailure(CODEX, error);
       });
     return server;
-  }
-
-  get gone(): boolean {
-    return this.process.gone;
   }
 
   call<Reply>(method: string, params: object = {}): Promise<Reply> {

@@ -1,12 +1,15 @@
 import type { Backend } from '../backend.ts';
-import { environmentOf } from '../environment.ts';
 import type { SessionOptions } from '../options.ts';
+import { loginStamp, startFrom, type Recipe } from '../process/spare.ts';
 import { AppServer, CODEX } from './app-server.ts';
 import { CodexDriver } from './driver.ts';
 import { LOGIN_FIX } from './turn-reader.ts';
 
 /** Everything else is set per thread, so any session with the same key can use the same spare. */
-const spareKey = (options: SessionOptions) => JSON.stringify([options.cliPath, options.apiKey, environmentOf(options)]);
+const recipe = (options: SessionOptions): Recipe<AppServer> => ({
+  key: ['codex', loginStamp(options)],
+  start: (signal) => AppServer.start(options, signal),
+});
 
 export const codex: Backend = {
   name: 'codex',
@@ -20,14 +23,8 @@ export const codex: Backend = {
     changesToolsOnResume: false,
   }),
 
-  async start(options, policy) {
-    const start = () => AppServer.start(options, options.signal);
-    const server = await (options.spare?.take(spareKey(options), start) ?? start());
-    // The next spare starts once this session is over, so that the two do not compete.
-    return new CodexDriver(server, options, policy, () =>
-      options.spare?.fill(spareKey(options), () => AppServer.start(options)),
-    ).start();
-  },
+  recipe,
+  start: async (options, policy) => new CodexDriver(await startFrom(recipe(options), options), options, policy).start(),
 
   async probe(options) {
     const server = await AppServer.start(options);

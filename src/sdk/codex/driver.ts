@@ -5,6 +5,7 @@ import type { AuthSource, Driver, Prompt, TurnEnd, TurnHost } from '../backend.t
 import { AgentError, messageOf } from '../errors.ts';
 import type { AgentEvent } from '../events.ts';
 import type { Image, SessionOptions, Tool } from '../options.ts';
+import { Turnstile } from '../permissions/turnstile.ts';
 import type { Policy, ToolCall } from '../permissions/types.ts';
 import type { CliProcess } from '../process/cli-process.ts';
 import { Refusal } from '../process/requests.ts';
@@ -35,7 +36,7 @@ export class CodexDriver implements Driver {
   auth: AuthSource = 'none';
   private readonly scratch = realpathSync(mkdtempSync(join(tmpdir(), 'flotilla-')));
   /** MCP servers fail whenever they like; the next turn reports it. */
-  private readonly untold: AgentEvent[] = [];
+  private readonly untold = new Map<string, AgentEvent>();
   private readonly totals = new Map<string, number>();
   private effort?: string;
   private turn?: TurnReader;
@@ -44,7 +45,6 @@ export class CodexDriver implements Driver {
     private readonly server: AppServer,
     private readonly options: SessionOptions,
     private readonly policy: Policy,
-    private readonly onClose: () => void,
   ) {
     this.process = server.process;
     server.onNotification = (notification) => this.notice(notification);
@@ -94,7 +94,6 @@ export class CodexDriver implements Driver {
   async close(): Promise<void> {
     await this.server.close();
     rmSync(this.scratch, { recursive: true, force: true });
-    this.onClose();
   }
 
   private async openThread(): Promise<void> {
@@ -122,11 +121,18 @@ export class CodexDriver implements Driver {
           lastTurnId: fork ? forkAt : undefined,
           excludeTurns: true,
         })
-      : server.call<ThreadReply>('thread/start', { ...params, dynamicTools, developerInstructions: systemPrompt }));
+      : server.call<ThreadReply>('thread/start', {
+          ...params,
+          dynamicTools,
+          developerInstructions: systemPrompt,
+          // Given its folder now, a thread would start a sandbox just to look for skills there, as each turn does anyway.
+          environments: [],
+        }));
     if (policy.mode !== 'bypassPermissions' && reply.activePermissionProfile?.id !== PROFILE) {
       throw new AgentError('gate', 'Codex did not apply the sandbox for this run.');
     }
     this.id = reply.thread.id;
+    if (policy.builtinTools) await server.call('thread/settings/update', { threadId: this.id, cwd: policy.cwd });
     const inForce = (hook: Hook) => isGate(hook) && hook.enabled && hook.trustStatus === 'trusted';
     if (!(await server.hooks({ threadId: this.id })).some(inForce))
       throw new AgentError('gate', 'Codex does not trust the permission hook for this run.');
@@ -152,9 +158,12 @@ export class CodexDriver implements Driver {
 
   private async run(host: TurnHost, method: string, params: object): Promise<TurnEnd> {
     const turn = (this.turn = new TurnReader(host, this.id, this.model, this.totals));
-    for (const event of this.untold.splice(0)) host.emit(event);
+    for (const event of this.untold.values()) host.emit(event);
+    this.untold.clear();
     try {
-      await this.server.call(method, { threadId: this.id, ...params });
+      // As a turn starts, Codex looks for skills from inside a sandbox, placeholders and all.
+      const leave = await new Turnstile('codex', this.policy).hold();
+      await this.server.call(method, { threadId: this.id, ...params }).finally(leave);
       const end = await this.process.whileAlive(turn.end.promise);
       await Promise.allSettled([...turn.unfinished].map((subagent) => this.stopSubagent(...subagent)));
       if (end.interrupted) await this.endCommands(this.id);
@@ -194,7 +203,7 @@ export class CodexDriver implements Driver {
     if (status !== 'failed') return;
     const event: AgentEvent = { type: 'mcp_error', server: name, error: error ?? status };
     if (this.turn) this.turn.host.emit(event);
-    else this.untold.push(event);
+    else this.untold.set(name, event);
   }
 
   /** Gives a call the name that it has on every backend. */

@@ -5,6 +5,7 @@ import { AgentError, messageOf } from '../errors.ts';
 import type { Environment } from '../options.ts';
 import type { Program } from './locate.ts';
 import { startTimeOf } from './table.ts';
+import { tether } from './tether.ts';
 import { endTree, MARK_VARIABLE, newMark, type ProcessTree } from './tree.ts';
 
 const MAX_LINE_CHARS = 64_000_000;
@@ -12,6 +13,12 @@ const KEPT_STDERR_CHARS = 16_000;
 /** How long a CLI gets to save its session and leave once its input has closed. */
 const EXIT_GRACE_MS = 1000;
 const START_TIMEOUT_MS = 60_000;
+
+/** The line of a program's error output that best says why it stopped. A stack trace often follows it. */
+export function lastWords(stderr: string): string {
+  const lines = stderr.split('\n').flatMap((line) => line.trim() || []);
+  return lines.findLast((line) => /error\b.*\S/i.test(line) && !line.startsWith('at ')) ?? lines.at(-1) ?? '';
+}
 
 /** A child process that speaks JSON, one value a line. */
 export class CliProcess {
@@ -39,6 +46,7 @@ export class CliProcess {
       // Its own process group, so that Ctrl-C reaches us alone and we can stop the turn in order.
       detached: process.platform !== 'win32',
     }));
+    tether(child);
     this.tree.pid = child.pid;
     this.identified = (child.pid ? startTimeOf(child.pid) : Promise.resolve(undefined)).then(
       (started) => void (this.tree.started = started),
@@ -67,6 +75,8 @@ export class CliProcess {
   }
 
   write(message: object): void {
+    if (this.gone) return;
+    if (this.child.stdin.writableLength > MAX_LINE_CHARS) return this.lose('has stopped reading its input');
     this.child.stdin.write(`${JSON.stringify(message)}\n`);
   }
 
@@ -122,16 +132,13 @@ export class CliProcess {
     lines[0] = this.partial + (lines[0] ?? '');
     this.partial = lines.pop() ?? '';
     if (this.partial.length > MAX_LINE_CHARS) return this.lose(`printed a line of over ${MAX_LINE_CHARS} characters`);
-    for (const line of lines) {
-      // Wrapper scripts print banners; those explain a failure, but are not one.
-      if (!line.startsWith('{')) this.note(`${line}\n`);
-      else {
-        try {
-          this.onMessage(JSON.parse(line));
-        } catch (error) {
-          return this.lose(`sent a message that cannot be read (${messageOf(error)})`);
-        }
-      }
+    // Wrapper scripts print banners; those explain a failure, but are not one.
+    const chatter = lines.filter((line) => !line.startsWith('{'));
+    if (chatter.length > 0) this.note(`${chatter.join('\n')}\n`);
+    try {
+      for (const line of lines) if (line.startsWith('{')) this.onMessage(JSON.parse(line));
+    } catch (error) {
+      this.lose(`sent a message that cannot be read (${messageOf(error).slice(0, 200)})`);
     }
   }
 
@@ -141,12 +148,13 @@ export class CliProcess {
 
   private lose(what: string): void {
     const stderr = stripVTControlCharacters(this.stderr).trim();
-    const last = stderr.split('\n').at(-1)?.slice(0, 300);
+    const last = lastWords(stderr).slice(0, 300);
     this.fail(new AgentError('crash', `${this.title} ${what}${last ? `: ${last}` : '.'}`, { stderr, transient: true }));
   }
 
   private fail(error: AgentError): void {
     this.loss ??= error;
+    this.partial = '';
     for (const waiter of this.waiting) waiter.reject(this.loss);
     void this.end();
   }

@@ -3,6 +3,7 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 import { homeOf } from '../environment.ts';
 import { AgentError } from '../errors.ts';
 import type { Environment } from '../options.ts';
+import { isInside } from '../permissions/paths.ts';
 
 /** A program that can be spawned without a shell. */
 export interface Program {
@@ -20,7 +21,10 @@ export function locate(name: string, env: Environment, installFix: string, platf
   const others = onPath || explicit ? [] : installFolders(env);
   const path = onPath ?? findIn(others, given, platform);
   if (!path) {
-    const searched = explicit ? '' : ` Searched: ${[...new Set([...pathFolders(env), ...others])].join(', ')}.`;
+    const short = (folder: string) => (isInside(folder, homeOf(env)) ? `~${folder.slice(homeOf(env).length)}` : folder);
+    const searched = explicit
+      ? ''
+      : ` Searched: ${[...new Set([...pathFolders(env), ...others])].map(short).join(', ')}.`;
     throw new AgentError('not_found', `Cannot find ${name}.${searched}`, { fix: installFix });
   }
   const target = realpathSync(/\.(cmd|bat)$/i.test(path) ? shimTarget(path) : path);

@@ -1,46 +1,86 @@
-interface Startable {
-  readonly gone: boolean;
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { claudeHome, codexHome, environmentOf } from '../environment.ts';
+import type { CliOptions } from '../options.ts';
+import type { CliProcess } from './cli-process.ts';
+
+export interface Started {
+  readonly process: CliProcess;
   close(): Promise<void>;
 }
 
-/** A spare holds the login that it started with, so it is not kept for long. */
+/** How to start a session's process. */
+export interface Recipe<T extends Started = Started> {
+  /** All that the process takes in as it starts, so that equal keys can share a spare. None, if it cannot start ahead. */
+  key?: unknown[];
+  start(signal?: AbortSignal): T | Promise<T>;
+}
+
+/** The part of a key that changes when the user logs in or out, or edits the CLI's settings. */
+export function loginStamp(options: CliOptions): unknown[] {
+  const env = environmentOf(options);
+  const files = [
+    join(claudeHome(env), '.credentials.json'),
+    ...['auth.json', 'config.toml'].map((name) => join(codexHome(env), name)),
+  ];
+  return [
+    options.cliPath,
+    options.apiKey,
+    env,
+    files.map((file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs),
+  ];
+}
+
+/** A login in the keychain can change unseen, so a spare is not kept for long. */
 const LIFETIME_MS = 15 * 60_000;
 
 /** Holds at most one idle CLI process for the next session. Close it when you are done. */
 export class Spare {
-  private kept?: { key: string; started: Promise<Startable | undefined>; expiry: NodeJS.Timeout };
+  private kept?: { key: string; started: Promise<Started | undefined>; expiry: NodeJS.Timeout };
+  private dropped: Promise<unknown> = Promise.resolve();
   private closed = false;
 
-  /** @internal The kept process if it was started under this key, else a new one. */
-  async take<T extends Startable>(key: string, start: () => Promise<T>): Promise<T> {
+  /** @internal The kept process, if it was started by the same recipe and is still there. */
+  async take<T extends Started>({ key }: Recipe<T>): Promise<T | undefined> {
     const { kept } = this;
-    if (kept?.key !== key) return start();
+    if (!key || kept?.key !== JSON.stringify(key)) return undefined;
     this.kept = undefined;
     clearTimeout(kept.expiry);
     const started = await kept.started;
-    if (started && !started.gone) return started as T;
+    if (started && !started.process.gone) return started as T;
     await started?.close();
-    return start();
+    return undefined;
   }
 
   /** @internal */
-  fill(key: string, start: () => Promise<Startable>): void {
-    if (this.closed || this.kept?.key === key) return;
-    void this.drop();
-    const expiry = setTimeout(() => void this.drop(), LIFETIME_MS);
+  fill(recipe: Recipe): void {
+    if (this.closed || !recipe.key) return;
+    const key = JSON.stringify(recipe.key);
+    if (this.kept?.key === key) return;
+    this.drop();
+    const expiry = setTimeout(() => this.drop(), LIFETIME_MS);
     // If it cannot start, the session that needs it will fail in the same way and say why.
-    this.kept = { key, started: start().catch(() => undefined), expiry };
+    const started = (async () => recipe.start())().catch(() => undefined);
+    this.kept = { key, started, expiry };
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
     this.closed = true;
-    return this.drop();
+    this.drop();
+    await this.dropped;
   }
 
-  private async drop(): Promise<void> {
+  private drop(): void {
     const { kept } = this;
     this.kept = undefined;
     clearTimeout(kept?.expiry);
-    await (await kept?.started)?.close();
+    const closing = kept?.started.then((started) => started?.close());
+    this.dropped = Promise.allSettled([this.dropped, closing]).then(() => undefined);
   }
 }
+
+/** A session's process: the spare if that fits, else a new one. */
+export const startFrom = async <T extends Started>(
+  recipe: Recipe<T>,
+  { spare, signal }: { spare?: Spare; signal?: AbortSignal },
+): Promise<T> => (await spare?.take(recipe)) ?? recipe.start(signal);
