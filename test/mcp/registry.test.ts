@@ -152,7 +152,7 @@ test('import keeps accounts apart, fills in variables, and says what it cannot t
     work: github('${WORK_PAT}'),
     later: { type: 'http', url: 'https://x.invalid', headers: { Authorization: 'Bearer ${UNSET}' } },
     socket: { type: 'ws', url: 'wss://x.invalid' },
-    empty: null,
+    senseless: 7,
   };
   writeFiles(world.home, {
     '.claude.json': `\uFEFF${JSON.stringify({ mcpServers })}`,
