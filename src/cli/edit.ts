@@ -1,6 +1,6 @@
 import type { Input } from '../api/client.ts';
 import { Fault } from '../platform/errors.ts';
-import { startingKeys } from '../ui/starting.ts';
+import { homeOf, problemsOf, startingKeys } from '../ui/items.ts';
 import { formatProblem } from '../vault/problem.ts';
 import { textOrStdin, type Shell } from './command.ts';
 import type { Connection } from './connect.ts';
@@ -88,10 +88,8 @@ export const edit = (shell: Shell, asked: Edit): Promise<void> =>
     }
     await engine.call('item.save', await changeOf(engine, asked));
     const { item, file } = await itemOf(engine, asked);
-    // An agent's keys go to several files of its folder.
-    const place = kind === 'agent' ? file.replace(/(?<=\/)agent\.md$/i, '') : file;
-    const problems = (await engine.call('problems.list')).filter((problem) => problem.file.startsWith(place));
-    shell.print({ file, problems }, () => say(`${create ? 'Created' : 'Saved'} ${place}`));
+    const problems = problemsOf(file, await engine.call('problems.list'));
+    shell.print({ file, problems }, () => say(`${create ? 'Created' : 'Saved'} ${homeOf(file)}`));
     if (shell.json) return;
     for (const { severity, message } of problems) note(message, colourOf(severity));
     const timed = kind === 'heartbeat' || (item && 'task_id' in item && item.type === 'recurring');

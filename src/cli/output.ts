@@ -80,7 +80,15 @@ export const when = (instant: string | null | undefined): string | undefined =>
   instant ? localTime(Date.parse(instant)) : undefined;
 
 export const dollars = (usd: number | undefined, estimated = false): string | undefined =>
-  usd === undefined ? undefined : `${estimated ? '~' : ''}$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
+  usd === undefined
+    ? undefined
+    : usd > 0 && usd < 0.0001
+      ? '<$0.0001'
+      : `${estimated ? '~' : ''}$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
+
+/** A run that is no task's is logged under its kind and the time, as `heartbeat-1798908504756`. */
+export const runName = ({ task, agent }: { task: string; agent: string }): string =>
+  task.replace(/^(.*)-\d{13}$/s, (_all, kind: string) => `${kind}:${agent}`);
 
 export const grouped = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
 

@@ -4,15 +4,15 @@ import { localTime } from '../platform/time.ts';
 import { standbyReason } from '../schedule/index.ts';
 import { isError } from '../vault/problem.ts';
 import type { Shell } from './command.ts';
-import { counted, dollars, note, say } from './output.ts';
+import { counted, dollars, note, runName, say } from './output.ts';
 
 function lineOf(event: FleetEvent): string | undefined {
   switch (event.type) {
     case 'run.started':
-      return `${event.run.task} started (${event.request.trigger})`;
+      return `${runName(event.run)} started (${event.request.trigger})`;
     case 'run.finished':
       return [
-        `${event.run.task}: ${event.run.status}`,
+        `${runName(event.run)}: ${event.run.status}`,
         dollars(event.run.cost_usd, event.run.cost_estimated),
         event.run.error,
       ]

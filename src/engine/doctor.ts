@@ -1,9 +1,11 @@
 import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { explain } from '../platform/errors.ts';
 import { machineSettings } from '../platform/machine.ts';
 import { Secrets } from '../platform/secrets.ts';
 import type { Env } from '../platform/state.ts';
+import { cwdOf } from '../runs/permissions.ts';
 import { standbyReason } from '../schedule/index.ts';
 import { availability, capabilities, type BackendName, type CliOptions } from '../sdk/index.ts';
 import { backendOf } from '../vault/advice.ts';
@@ -97,6 +99,18 @@ async function checkSandbox(backend: BackendName, cli: CliOptions): Promise<Find
   }
 }
 
+/** A synced vault can name a folder that only another machine has, so this is no problem of its files. */
+const missingFolders = (engine: Engine): Finding[] =>
+  engine.vault.fleet
+    .all('agent')
+    .filter((agent) => agent.enabled && !existsSync(cwdOf(engine, agent)))
+    .map((agent) => ({
+      check: `agent ${agent.name}`,
+      status: 'warning',
+      message: `Its working folder, ${cwdOf(engine, agent)}, is not on this machine, so it cannot run.`,
+      fix: `Create the folder, or change the agent's cwd.`,
+    }));
+
 function checkVault(engine: Engine): Finding[] {
   const errors = engine.vault.fleet.problems.filter(isError).length;
   const standby = standbyReason(engine);
@@ -109,6 +123,7 @@ function checkVault(engine: Engine): Finding[] {
           fix: 'Run `flotilla check`.',
         }
       : { check: 'vault', status: 'ok', message: engine.vault.root },
+    ...missingFolders(engine),
     engine.serving
       ? { check: 'engine', status: standby ? 'warning' : 'ok', message: standby ?? 'Running.' }
       : {

@@ -1,7 +1,7 @@
 import { Fault } from '../../platform/errors.ts';
 import { textOrStdin, type Shell } from '../command.ts';
 import type { Connection } from '../connect.ts';
-import { colourOf, say, when } from '../output.ts';
+import { colourOf, runName, say, when } from '../output.ts';
 
 /** `run` and `ask` are easily taken for each other. */
 const orElse = (engine: Connection, kind: 'agent' | 'task', name: string) => async (error: unknown) => {
@@ -49,7 +49,7 @@ export function runCommands(shell: Shell): void {
     .description("stop a run of the engine's, by its id, task or agent")
     .action((run_id: string) =>
       shell.withEngine(async (engine) =>
-        shell.print(await engine.call('runs.stop', { run_id }), (log) => say(`${log.task}: ${log.status}`)),
+        shell.print(await engine.call('runs.stop', { run_id }), (log) => say(`${runName(log)}: ${log.status}`)),
       ),
     );
 

@@ -30,6 +30,7 @@ import { runTitle, STATUSES } from '../runs/status.tsx';
 import { RunTable } from '../runs/table.tsx';
 import { BACKENDS } from '../shared/agents.tsx';
 import { backTo, FileActions, Problems, type Opened } from '../shared/item.tsx';
+import { LastSkip } from '../shared/last-skip.tsx';
 import { inWords } from '../shared/repeat.ts';
 import { timingOf, type Task } from '../tasks/lanes.ts';
 import { AgentForm } from './form.tsx';
@@ -138,6 +139,7 @@ function Summary({ agent, tasks }: { agent: Agent; tasks: Task[] }) {
   const { client, navigate } = useApp();
   const { name, heartbeat, permissions } = agent;
   const { data: runs = [] } = useQuery('runs.list', { agent: name, limit: 4 }, { on: RUN_EVENTS });
+  const [skip] = useQuery('skips.list', { job: `heartbeat:${name}`, limit: 1 }, { on: ['job.skipped'] }).data ?? [];
   const mode = modeOf(agent.permission_mode);
   const rules = (list: string[]) =>
     list.length > 0 &&
@@ -179,7 +181,9 @@ function Summary({ agent, tasks }: { agent: Agent; tasks: Task[] }) {
                   Run now
                 </Button>
               }
-            />
+            >
+              {skip && <LastSkip {...skip} />}
+            </Row>
           )}
         </Card>
         {runs.length > 0 && (

@@ -9,21 +9,19 @@ import {
   KeyFields,
   pathTo,
   TextField,
-  Toggle,
   useApp,
   useDraft,
   useQuery,
   type Draft,
   type Values,
 } from '../../kit/index.ts';
-import { BACKENDS } from '../shared/agents.tsx';
+import { startingKeys } from '../../items.ts';
+import { BACKENDS, useAgents } from '../shared/agents.tsx';
 import { bodyOf, type Opened } from '../shared/item.tsx';
 import { ModelPicker } from '../shared/model-picker.tsx';
-import { SchedulePicker } from '../shared/schedule-picker.tsx';
+import { HeartbeatFields } from './heartbeat.tsx';
 import { IconPicker } from './icon-picker.tsx';
 import { PermissionFields } from './permissions.tsx';
-
-const STARTING = { adapter: 'claude-code', permission_mode: 'acceptEdits' };
 
 const prefixed = (prefix: string, values: object = {}): Values =>
   Object.fromEntries(Object.entries(values).map(([key, value]) => [prefix + key, value]));
@@ -35,7 +33,7 @@ const under = (prefix: string, values: Values): Values =>
   );
 
 /** Sorts a draft's changes into the agent's several files. */
-function changeOf({ changes, values }: Draft, agent?: Agent): Partial<Input<'item.save'>> {
+function changeOf({ changes, values }: Draft, starting: Values, agent?: Agent): Partial<Input<'item.save'>> {
   const {
     name: _name,
     prompt,
@@ -48,7 +46,7 @@ function changeOf({ changes, values }: Draft, agent?: Agent): Partial<Input<'ite
     (key) => ruled && agent?.[key].length,
   );
   return {
-    fields: { ...(agent ? {} : STARTING), ...keys, ...Object.fromEntries(older.map((key) => [key, null])) },
+    fields: { ...(agent ? {} : starting), ...keys, ...Object.fromEntries(older.map((key) => [key, null])) },
     body: bodyOf(prompt),
     permissions: ruled ? under('permissions.', values) : undefined,
     heartbeat:
@@ -59,20 +57,23 @@ function changeOf({ changes, values }: Draft, agent?: Agent): Partial<Input<'ite
 export function AgentForm({ opened }: { opened?: Opened<'agent'> }) {
   const { client, navigate } = useApp();
   const agent = opened?.item;
+  const agents = useAgents();
+  const starting = startingKeys(agents);
   const draft = useDraft(
     `agent:${agent?.name ?? ''}`,
     agent
       ? { ...agent, ...prefixed('permissions.', agent.permissions), ...prefixed('heartbeat.', agent.heartbeat) }
-      : STARTING,
+      : { ...starting, mcp_servers: [] },
   );
   const name = draft.text('name').value.trim();
   const adapter = draft.values.adapter as Agent['adapter'];
   const skills = useQuery('skills.list').data?.map((skill) => skill.name) ?? [];
   const servers = useQuery('item.names', { kind: 'mcp' }).data ?? [];
   const others = useQuery('item.names', { kind: 'agent' }).data?.filter((other) => other !== name) ?? [];
+  const keepers = agents.flatMap((other) => (other.wiki_keeper && other.name !== name ? other.name : []));
   async function save() {
     await client.call('item.save', {
-      ...changeOf(draft, agent),
+      ...changeOf(draft, starting, agent),
       kind: 'agent',
       name,
       create: !agent,
@@ -121,11 +122,14 @@ export function AgentForm({ opened }: { opened?: Opened<'agent'> }) {
             {...draft.list('mcp_servers')}
           />
         )}
+        {keepers.length > 0 && (
+          <Checks label="Wikis that it may use" options={keepers} {...draft.list('wiki_references')} />
+        )}
         {others.length > 0 && (
           <Checks label="Agents that it may hand work to" options={others} {...draft.list('ask_agents')} />
         )}
       </Card>
-      <Heartbeat draft={draft} />
+      <HeartbeatFields draft={draft} />
       <Card flush>
         <More
           draft={draft}
@@ -138,6 +142,7 @@ export function AgentForm({ opened }: { opened?: Opened<'agent'> }) {
             reflection_schedule: '',
             reflection_model: '',
             reflection_propose_skills: 'Propose skills',
+            learnings: 'Use my learnings',
           }}
         />
         <More
@@ -157,9 +162,8 @@ export function AgentForm({ opened }: { opened?: Opened<'agent'> }) {
         <More
           draft={draft}
           title="Advanced"
-          about="Folder, login, fallback and tags"
+          about="Login, fallback and tags"
           keys={{
-            cwd: 'Working folder',
             auth: 'Login',
             fallback_adapter: 'Fallback backend',
             fallback_model: '',
@@ -188,39 +192,3 @@ const More = ({
     </div>
   </Fold>
 );
-
-function Heartbeat({ draft }: { draft: Draft }) {
-  const enabled = draft.values['heartbeat.enabled'] === true;
-  const schedule = draft.text('heartbeat.schedule');
-  const toggle = (on: boolean) =>
-    draft.set({ 'heartbeat.enabled': on, ...(on && !schedule.value && { 'heartbeat.schedule': '0 */6 * * *' }) });
-  return (
-    <Card title="Heartbeat">
-      <Toggle
-        label="Wake up on a schedule"
-        hint="It looks around by itself, and reports only if there is something to say."
-        value={enabled}
-        onChange={toggle}
-      />
-      {enabled && (
-        <div class="fl-fields">
-          <SchedulePicker {...schedule} timezone={draft.text('heartbeat.timezone').value} />
-          <TextField label="What to check" rows={4} required {...draft.text('heartbeat.prompt')} />
-          <KeyFields
-            draft={draft}
-            of="heartbeat"
-            prefix="heartbeat."
-            keys={{
-              active_hours: '',
-              timezone: 'Time zone',
-              gate_files: 'Only if these files changed',
-              channel: '',
-              notify: '',
-              catch_up: '',
-            }}
-          />
-        </div>
-      )}
-    </Card>
-  );
-}

@@ -46,6 +46,11 @@ export function PermissionFields({ draft }: { draft: Draft }) {
         </Banner>
       )}
       <div class="fl-fields">
+        <KeyFields
+          draft={draft}
+          of="agent"
+          keys={{ cwd: 'Working folder', writable_paths: 'Other folders it may change' }}
+        />
         <ListField
           label="Always allow"
           placeholder="None"
@@ -68,7 +73,6 @@ export function PermissionFields({ draft }: { draft: Draft }) {
           draft={draft}
           of="agent"
           keys={{
-            writable_paths: 'Other folders it may change',
             network: 'Network for commands',
             manage_fleet: 'Manage the fleet',
           }}

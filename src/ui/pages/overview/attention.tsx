@@ -1,11 +1,14 @@
 import { useState } from 'preact/hooks';
-import { Banner, Button, counted, useApp } from '../../kit/index.ts';
+import { Banner, Button, counted, useApp, useQuery } from '../../kit/index.ts';
 import { useWaiting } from '../inbox/waiting.ts';
 import type { Overview } from './overview.tsx';
 
 /** What is holding the fleet up, each with the way to put it right. */
 export function Attention({ errors, pauses, notices, standby, indexing }: Overview) {
   const { client, host, confirm } = useApp();
+  // Agent Fleet holds schedules too, and claiming them does not lift that.
+  const machines = useQuery('host', {}, { skip: !standby }).data;
+  const elsewhere = machines?.host && machines.host.toLowerCase() !== machines.machine.toLowerCase();
   const waiting = useWaiting();
   const [readUpTo, setReadUpTo] = useState(host.recall('notices-read') ?? '');
   const unread = notices.filter(({ at }) => at > readUpTo);
@@ -46,9 +49,11 @@ export function Attention({ errors, pauses, notices, standby, indexing }: Overvi
         <Banner
           tone="warning"
           actions={
-            <Button small onClick={claim}>
-              Run them here
-            </Button>
+            elsewhere && (
+              <Button small onClick={claim}>
+                Run them here
+              </Button>
+            )
           }
         >
           {standby}

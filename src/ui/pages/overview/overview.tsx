@@ -28,6 +28,7 @@ import {
 import { Elapsed, LiveOutput, StopButton, useActiveRuns } from '../runs/live.tsx';
 import { runTitle, StatusBadge, STATUSES } from '../runs/status.tsx';
 import { AgentAvatar, useAgents } from '../shared/agents.tsx';
+import { LastSkip } from '../shared/last-skip.tsx';
 import { Attention } from './attention.tsx';
 import { RunsChart } from './chart.tsx';
 import { Welcome } from './welcome.tsx';
@@ -202,11 +203,7 @@ const Upcoming = ({ upcoming, skips }: Overview) => (
             </span>
           }
         >
-          {skip && (
-            <div class="fl-caption">
-              Skipped <Time at={skip.at} />: {skip.reason}
-            </div>
-          )}
+          {skip && <LastSkip {...skip} />}
         </Row>
       );
     })}

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import type { Json, Output } from '../../../api/client.ts';
 import type { Items } from '../../../vault/items.ts';
+import { problemsOf } from '../../items.ts';
 import { Banner, Button, FileLink, Loaded, Page, pathTo, Prose, useApp, useQuery, labelOf } from '../../kit/index.ts';
 
 type Kind = 'agent' | 'task' | 'skill';
@@ -34,11 +35,13 @@ export function WithItem<K extends Kind>({
   name: string;
   children: (opened: Opened<K>) => ComponentChildren;
 }) {
+  // The item's own list lacks advice, and what features find.
+  const all = useQuery('problems.list').data;
   return (
     <Loaded query={useQuery('item.get', { kind, name })}>
       {({ item, file, version, problems }) =>
         item ? (
-          children({ item: item as Json<Items[K]>, version, problems })
+          children({ item: item as Json<Items[K]>, version, problems: all ? problemsOf(file, all) : problems })
         ) : (
           <Page
             title={name}

@@ -12,6 +12,7 @@ import {
   useQuery,
 } from '../../kit/index.ts';
 import { useAgents } from '../shared/agents.tsx';
+import { Delivery } from '../shared/delivery.tsx';
 import { bodyOf, type Opened } from '../shared/item.tsx';
 import { ModelPicker } from '../shared/model-picker.tsx';
 import { When } from './when.tsx';
@@ -55,6 +56,7 @@ export function TaskForm({ opened, agent: suggested }: { opened?: Opened<'task'>
             placeholder="What should be done, and what should the result look like?"
             {...draft.text('prompt')}
           />
+          <Delivery draft={draft} of="task" />
         </div>
       </Card>
       <Card title="When">
@@ -103,13 +105,9 @@ export function TaskForm({ opened, agent: suggested }: { opened?: Opened<'task'>
             />
           </div>
         </Fold>
-        <Fold title="Result" about="Where it goes, and its shape">
+        <Fold title="Advanced" about="The result’s shape, and tags">
           <div class="fl-fields">
-            <KeyFields
-              draft={draft}
-              of="task"
-              keys={{ channel: '', channel_target: '', output_schema: '', tags: '' }}
-            />
+            <KeyFields draft={draft} of="task" keys={{ output_schema: '', tags: '' }} />
           </div>
         </Fold>
       </Card>
