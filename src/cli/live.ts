@@ -3,6 +3,7 @@ import type { AgentEvent } from '../sdk/index.ts';
 import { askPerson, showApproval } from './ask-person.ts';
 import { canPrompt, type Connection } from './connect.ts';
 import { counted, dollars, note, safe } from './output.ts';
+import type { Report } from './progress.ts';
 
 /** Prints a turn as it happens: the agent's words on stdout, and what it does on stderr. */
 export class LivePrinter {
@@ -11,19 +12,28 @@ export class LivePrinter {
   private streamed = '';
   private readonly prompts = new Map<string, AbortController>();
   private prompting: Promise<void> = Promise.resolve();
+  /** What came while a question was on the screen. */
+  private readonly held: Json<AgentEvent>[] = [];
+  private doing = '';
 
   constructor(
     private readonly engine: Connection,
     private readonly quiet: boolean,
+    private readonly report?: Report,
   ) {}
+
+  /** What to show while there is nothing else, as between a tool's result and the next words. */
+  waitingFor(doing = this.doing): void {
+    this.doing = doing;
+    this.report?.(this.streamed || this.prompts.size > 0 ? '' : doing);
+  }
 
   turnEvent(event: Json<AgentEvent>): void {
     if (this.quiet) return;
-    if (event.type === 'text') {
-      this.streamed += event.text;
-      process.stdout.write(safe(event.text));
-    } else if (event.type === 'message') {
-      if (!this.streamed) process.stdout.write(safe((this.streamed = event.text)));
+    if (this.prompts.size > 0) this.held.push(event);
+    else if (event.type === 'text') this.write(event.text);
+    else if (event.type === 'message') {
+      if (!this.streamed) this.write(event.text);
       this.last = event.text;
       this.endLine();
     } else if (event.type === 'tool_call')
@@ -45,12 +55,32 @@ export class LivePrinter {
     }
     const abort = new AbortController();
     this.prompts.set(approval.id, abort);
-    this.prompting = this.prompting.then(() => askPerson(this.engine, approval, abort.signal));
+    this.waitingFor();
+    this.prompting = this.prompting.then(async () => {
+      await askPerson(this.engine, approval, abort.signal);
+      this.prompts.delete(approval.id);
+      for (const held of this.held.splice(0)) this.turnEvent(held);
+      this.waitingFor();
+    });
+  }
+
+  /** Withdraws any question, and prints what it held back. */
+  async finish(): Promise<void> {
+    for (const prompt of this.prompts.values()) prompt.abort();
+    await this.prompting;
+    this.endLine();
   }
 
   endLine(): void {
     if (this.streamed && !this.streamed.endsWith('\n')) process.stdout.write('\n');
     this.streamed = '';
+    this.waitingFor();
+  }
+
+  private write(text: string): void {
+    this.streamed += text;
+    this.waitingFor();
+    process.stdout.write(safe(text));
   }
 
   private aside(...line: Parameters<typeof note>): void {
@@ -74,6 +104,9 @@ export async function followRun(
   const show = (event: ApiEvent) => {
     if (id === undefined) early.push(event);
     else if (event.type === 'run.queued' && ours.has(event.request.parentRun ?? '')) ours.add(event.run_id);
+    else if (event.type === 'run.held' && event.run_id === id && event.reason) note(event.reason, 'yellow');
+    else if (event.type === 'run.started' && event.run.run_id === id)
+      printer.waitingFor(`${event.run.agent} is working`);
     else if (event.type === 'run.event' && event.run_id === id) printer.turnEvent(event.event);
     else if (event.type === 'run.finished' && event.run.run_id === id) finished();
     else if (
@@ -96,8 +129,8 @@ export async function followRun(
     clearTimeout(timer);
     return log;
   } finally {
-    printer.endLine();
     unsubscribe();
+    await printer.finish();
     for (const signal of signals) process.off(signal, stop);
   }
 }

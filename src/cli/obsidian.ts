@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { createInterface } from 'node:readline/promises';
+import { createInterface } from 'node:readline';
 import { launchFile, type Launch } from '../api/launch.ts';
 import { explain, Fault } from '../platform/errors.ts';
 import { readText, writeText } from '../platform/files.ts';
@@ -11,6 +11,7 @@ import { configFolders } from '../vault/agent-fleet.ts';
 import type { Shell } from './command.ts';
 import { canPrompt } from './connect.ts';
 import { note, say } from './output.ts';
+import { readLine } from './read-secret.ts';
 import { keptIn } from './service-definition.ts';
 
 const PLUGIN_FILES = ['main.js', 'styles.css', 'manifest.json'];
@@ -52,11 +53,7 @@ async function askWhich(): Promise<string[]> {
   const list = vaults.map((vault, at) => `  ${at + 1}. ${vault}`).join('\n');
   if (!canPrompt()) throw new Fault('usage', `Name a vault with --vault. Obsidian has these:\n${list}`);
   note(`Obsidian has these vaults:\n${list}`, 'reset');
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const typed = await terminal
-    .question('Install in which? Give one or more numbers, or nothing for none: ')
-    .catch(() => '')
-    .finally(() => terminal.close());
+  const typed = await readLine('Install in which? Give one or more numbers, or nothing for none: ');
   return [...new Set(typed.match(/[^\s,]+/g))].map((word) => {
     const vault = vaults[Number(word) - 1];
     if (!vault)

@@ -13,13 +13,14 @@ const inColour = (stream: NodeJS.WriteStream) => stream.isTTY && stream.hasColor
 export const styled = (style: Style, text: string, stream: NodeJS.WriteStream = process.stdout): string =>
   inColour(stream) ? styleText(style, safe(text), { validateStream: false }) : safe(text);
 
-let transientShown = false;
+let transientShown = '';
 
 /** A line on stderr that the next output replaces. The terminal cuts it to fit. '' only clears it. */
 export function transient(text: string): void {
+  if (text === transientShown) return;
+  transientShown = text;
   const line = text && `\x1b[?7l${styled('dim', text.replace(/\s/g, ' '), process.stderr)}\x1b[?7h`;
-  if (line || transientShown) process.stderr.write(`\r${line}\x1b[K`);
-  transientShown = line !== '';
+  process.stderr.write(`\r${line}\x1b[K`);
 }
 
 function writeLine(stream: NodeJS.WriteStream, line: string): void {

@@ -1,6 +1,9 @@
 import { grouped, transient } from './output.ts';
 
-/** Says what is being done, and how much of it is done if that is known. It is cheap enough to call for every item. */
+/**
+ * Says what is being done, and how much of it is done if that is known. It is cheap enough to call for every item.
+ * `''` takes the line away until the next report.
+ */
 export type Report = (doing: string, done?: number, total?: number) => void;
 
 /** Quick work shows nothing. */
@@ -23,7 +26,7 @@ export async function withProgress<T>(work: (report: Report) => T | Promise<T>):
   let over = false;
   const draw = () => {
     const now = Date.now();
-    if (over || !latest || now < due) return;
+    if (over || !latest?.[0] || now < due) return;
     due = now + REDRAW_MS;
     transient(progressLine(Math.floor((now - began) / 1000), ...latest));
   };
@@ -32,6 +35,7 @@ export async function withProgress<T>(work: (report: Report) => T | Promise<T>):
   try {
     return await work((...state) => {
       latest = state;
+      if (!state[0]) transient('');
       draw();
     });
   } finally {

@@ -75,5 +75,7 @@ export async function serveUntilStopped(shell: Shell, { port, open }: { port?: n
   const standby = standbyReason(engine);
   if (standby) note(standby, 'yellow');
   await stopped;
+  const active = engine.runner.active().filter(({ state }) => state !== 'queued').length;
+  if (active > 0) note(`Stopping ${counted(active, 'run')}…`);
   await served.close();
 }

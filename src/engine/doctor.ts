@@ -11,6 +11,7 @@ import { availability, capabilities, type BackendName, type CliOptions } from '.
 import { backendOf } from '../vault/advice.ts';
 import { isInstalled } from '../vault/init.ts';
 import { isError } from '../vault/problem.ts';
+import type { Agent } from '../vault/schemas/agent.ts';
 import type { Finding } from './base.ts';
 import type { Engine } from './engine.ts';
 import { secretsFinding } from './features/mcp.ts';
@@ -45,10 +46,12 @@ async function machineFindings(env: Env): Promise<Finding[]> {
   return [await secretsFinding(new Secrets({ env })), ...(await hookFindings(env))];
 }
 
+const runsHere = ({ enabled, worker }: Agent) => enabled && !worker;
+
 /** Agents that log in alike share one probe. */
 function usesOf({ vault, turns }: Engine) {
   const uses = new Map<string, { backend: BackendName; cli: CliOptions; who: string }>();
-  for (const agent of vault.fleet.all('agent').filter(({ enabled }) => enabled)) {
+  for (const agent of vault.fleet.all('agent').filter(runsHere)) {
     const who = agent.auth === 'inherit' && Object.keys(agent.env).length === 0 ? '' : agent.name;
     for (const adapter of [agent.adapter, agent.fallback_adapter ?? agent.adapter]) {
       const key = JSON.stringify([adapter, agent.auth, agent.env]);
@@ -103,7 +106,7 @@ async function checkSandbox(backend: BackendName, cli: CliOptions): Promise<Find
 const missingFolders = (engine: Engine): Finding[] =>
   engine.vault.fleet
     .all('agent')
-    .filter((agent) => agent.enabled && !existsSync(cwdOf(engine, agent)))
+    .filter((agent) => runsHere(agent) && !existsSync(cwdOf(engine, agent)))
     .map((agent) => ({
       check: `agent ${agent.name}`,
       status: 'warning',

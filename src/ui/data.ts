@@ -23,7 +23,7 @@ export interface LoadOptions {
   pauseMs?: number;
 }
 
-export const RUN_EVENTS = ['run.queued', 'run.started', 'run.finished', 'history.ready'] as const;
+export const RUN_EVENTS = ['run.queued', 'run.held', 'run.started', 'run.finished', 'history.ready'] as const;
 export const APPROVAL_EVENTS = ['approval.asked', 'approval.answered'] as const;
 
 /** Hears every event for as long as the component is shown. */

@@ -1,7 +1,7 @@
 import { Fault } from '../../platform/errors.ts';
 import { textOrStdin, type Shell } from '../command.ts';
 import type { Connection } from '../connect.ts';
-import { colourOf, runName, say, when } from '../output.ts';
+import { colourOf, note, runName, say, when } from '../output.ts';
 
 /** `run` and `ask` are easily taken for each other. */
 const orElse = (engine: Connection, kind: 'agent' | 'task', name: string) => async (error: unknown) => {
@@ -12,19 +12,32 @@ const orElse = (engine: Connection, kind: 'agent' | 'task', name: string) => asy
   throw new Fault('not_found', `${name} is ${way}`);
 };
 
+/** Only a running engine sends, and a run can succeed where its delivery cannot. */
+async function showUnsent(engine: Connection, run_id: string): Promise<void> {
+  for (const { channel, status, error } of await engine.call('channels.outbox', { run_id, unsent: true })) {
+    if (status === 'failed') note(`Not sent to ${channel}: ${error}`, 'yellow');
+    else if (!engine.remote) note(`The result goes to ${channel} once \`flotilla serve\` is running.`, 'yellow');
+  }
+}
+
 export function runCommands(shell: Shell): void {
   const { program } = shell;
 
   const follow = (start: (engine: Connection) => Promise<{ run_id: string }>) =>
     shell.withEngine(async (engine) => {
       const { followRun, LivePrinter, showOutcome } = await import('../live.ts');
-      const printer = new LivePrinter(engine, shell.json);
-      const log = await followRun(engine, printer, async () => (await start(engine)).run_id, true);
+      const { log, last } = await shell.progress(async (report) => {
+        const printer = new LivePrinter(engine, shell.json, report);
+        printer.waitingFor('Waiting to start');
+        const log = await followRun(engine, printer, async () => (await start(engine)).run_id, true);
+        return { log, last: printer.last };
+      });
       const { prompt: _prompt, output: _output, tools: _tools, stderr: _stderr, ...shown } = log;
       shell.print(shown, () => {
-        if (log.structured_output !== undefined && log.result !== printer.last) say(log.result);
+        if (log.structured_output !== undefined && log.result !== last) say(log.result);
         showOutcome(log);
       });
+      await showUnsent(engine, log.run_id);
       if (log.status !== 'success') process.exitCode = 1;
     });
 

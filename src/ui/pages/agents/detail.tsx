@@ -213,6 +213,7 @@ function Summary({ agent, tasks }: { agent: Agent; tasks: Task[] }) {
               Model: agent.model ?? 'The fleet’s default',
               Effort: agent.effort,
               'Works in': agent.cwd ?? 'The vault',
+              'Worker label': agent.worker,
               'Time limit': duration(agent.timeout),
               'Daily budget': agent.daily_budget_usd ? dollars(agent.daily_budget_usd) : undefined,
               Memory: agent.memory ? 'On' : 'Off',

@@ -62,7 +62,12 @@ export function AgentForm({ opened }: { opened?: Opened<'agent'> }) {
   const draft = useDraft(
     `agent:${agent?.name ?? ''}`,
     agent
-      ? { ...agent, ...prefixed('permissions.', agent.permissions), ...prefixed('heartbeat.', agent.heartbeat) }
+      ? {
+          ...agent,
+          wiki_references: agent.wiki_references.map((wiki) => wiki.agent),
+          ...prefixed('permissions.', agent.permissions),
+          ...prefixed('heartbeat.', agent.heartbeat),
+        }
       : { ...starting, mcp_servers: [] },
   );
   const name = draft.text('name').value.trim();
@@ -162,8 +167,9 @@ export function AgentForm({ opened }: { opened?: Opened<'agent'> }) {
         <More
           draft={draft}
           title="Advanced"
-          about="Login, fallback and tags"
+          about="Worker, login, fallback and tags"
           keys={{
+            worker: 'Worker label',
             auth: 'Login',
             fallback_adapter: 'Fallback backend',
             fallback_model: '',

@@ -206,6 +206,7 @@ const Details = ({ log, isTask }: { log: Log; isTask: boolean }) => (
         Took: log.status !== 'running' && duration(log.duration_seconds),
         Attempts: log.attempts && counted(log.attempts, 'attempt'),
         Backend: BACKENDS[log.adapter ?? ''] ?? log.adapter,
+        'Ran on': log.worker,
         Model: log.resolved_concrete_model ?? log.model,
         Effort: log.effort,
         Tokens: log.tokens_used?.toLocaleString('en'),

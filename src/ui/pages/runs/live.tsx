@@ -42,7 +42,7 @@ export const useRunLog = (run_id: string, skip?: boolean) =>
 
 export function Elapsed({ run }: { run: ActiveRun }) {
   const seconds = (useNow(1000) - Date.parse(run.since)) / 1000;
-  if (run.state === 'queued') return <>{run.held_by ?? 'Waiting for a free place'}</>;
+  if (run.held_by ?? run.state === 'queued') return <>{run.held_by ?? 'Waiting for a free place'}</>;
   return (
     <>
       {duration(seconds)}

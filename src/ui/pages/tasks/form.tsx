@@ -96,6 +96,7 @@ export function TaskForm({ opened, agent: suggested }: { opened?: Opened<'task'>
               of="task"
               keys={{
                 priority: '',
+                worker: 'Worker label',
                 timeout: 'Time limit',
                 max_retries: 'Retries',
                 max_budget_usd: 'Cost limit (USD)',
