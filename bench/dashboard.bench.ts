@@ -2,6 +2,7 @@
 // Drawing: two vaults, with 1,000 and 100,000 runs over a year. The runs are put straight into the index, which is all
 // that these pages read, since writing and indexing 100,000 logs would take minutes. A figure is the time from changing
 // the route, through the API's answer, to the frame after the page's rows are there.
+// The board and a task's page are drawn the same way for a fleet of 50 tasks and one of 500.
 // Streaming: the real Claude Code, against a scripted model, streams a reply of prose, lists and code into an open
 // conversation of 2,000 messages, first as it opens (the latest 40 on show), then with 400 on show. Chromium's own
 // observer counts the tasks over 50 ms, from just before the message is sent until the reply is complete. A trace
@@ -114,6 +115,23 @@ export default async function dashboard() {
       await compare(`Dashboard: the ${what} at 100,000 runs`, () => draw(many, path, selector), {
         against: ['1,000 runs', () => draw(few, path, selector)],
         within: 1.5,
+      });
+    for (const [world, { client }, count] of [
+      [small, few, 50],
+      [large, many, 500],
+    ]) {
+      const task = (_, at) => taskFile(`task-${at}`, `agent-${at % (count / 10)}`, { schedule: `${at % 60} 4 1 1 *` });
+      const agents = Array.from({ length: count / 10 }, (_, at) => agentFiles(`agent-${at}`));
+      writeFleet(world, ...agents, ...Array.from({ length: count }, task));
+      await client.call('problems.list');
+    }
+    for (const [what, path, selector] of [
+      ['board', '/tasks', '.fl-task'],
+      ["task's page", '/tasks/task-7', '.fl-level'],
+    ])
+      await compare(`Dashboard: the ${what} at 500 tasks`, () => draw(many, path, selector), {
+        against: ['50 tasks', () => draw(few, path, selector)],
+        runs: 5,
       });
     await many.page.close();
 

@@ -1,6 +1,7 @@
-import { cpSync, existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
-import { resolve, sep } from 'node:path';
+import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, rmSync, statSync } from 'node:fs';
+import { join, relative, resolve, sep } from 'node:path';
 import { Fault } from '../platform/errors.ts';
+import { writeText } from '../platform/files.ts';
 import { machineSettings, saveMachineSettings } from '../platform/machine.ts';
 import { packageFile } from '../platform/package.ts';
 import type { Env } from '../platform/state.ts';
@@ -24,7 +25,7 @@ export function initVault(folder: string, env: Env): { vault: Vault; adopted: bo
   mkdirSync(folder, { recursive: true });
   const vault = new Vault(realpathSync.native(folder));
   const adopted = vault.fleet.sources.size > 0;
-  if (!adopted) cpSync(packageFile('templates/starter'), vault.path(), { recursive: true, force: false });
+  if (!adopted) copyStarter(vault);
   const { settings, machine } = agentFleetData(vault.root);
   const carriedOver = Boolean(settings.text) && !existsSync(vault.path('settings.md'));
   if (!existsSync(vault.path('settings.md')))
@@ -37,6 +38,24 @@ export function initVault(folder: string, env: Env): { vault: Vault; adopted: bo
   vault.refresh();
   if (!adopted && !isInstalled('claude', env) && isInstalled('codex', env)) moveToCodex(vault);
   return { vault, adopted, carriedOver };
+}
+
+/** Written aside first: if the disk fills, no agent is left without its rules for the next `init` to adopt. */
+function copyStarter(vault: Vault): void {
+  const [starter, aside] = [packageFile('templates/starter'), vault.path('.starter')];
+  try {
+    for (const entry of readdirSync(starter, { recursive: true, withFileTypes: true })) {
+      const file = join(entry.parentPath, entry.name);
+      if (entry.isFile()) writeText(join(aside, relative(starter, file)), readFileSync(file, 'utf8'));
+    }
+    for (const kind of readdirSync(aside)) {
+      mkdirSync(vault.path(kind), { recursive: true });
+      for (const item of readdirSync(join(aside, kind)))
+        if (!existsSync(vault.path(kind, item))) renameSync(join(aside, kind, item), vault.path(kind, item));
+    }
+  } finally {
+    rmSync(aside, { recursive: true, force: true });
+  }
 }
 
 /** Looks for the program without starting it. */

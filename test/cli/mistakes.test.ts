@@ -1,7 +1,8 @@
+import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { filesIn, flotilla } from '../support/cli.ts';
+import { BIN, filesIn, flotilla } from '../support/cli.ts';
 import { agentFiles, taskFile, writeFleet } from '../support/fleet.ts';
 import { testWorld } from '../support/harness.ts';
 
@@ -20,6 +21,15 @@ test.each([
   const before = filesIn(world.work);
   expect(await flotilla(world, line.split(' '))).toMatchObject({ code: 2, stderr: expect.stringContaining(advice) });
   expect(filesIn(world.work)).toEqual(before);
+});
+
+test.runIf(existsSync('/dev/full'))('output that cannot be written is a failure', async () => {
+  const { env } = await testWorld();
+  const line = `node "${BIN}" completion bash > /dev/full`;
+  expect(spawnSync('sh', ['-c', line], { env, encoding: 'utf8' })).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('could not be written'),
+  });
 });
 
 test('init makes no fleet in the home folder or inside another vault, unless it is named', async () => {

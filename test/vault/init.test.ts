@@ -1,7 +1,9 @@
 import { chmodSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import * as files from '../../src/platform/files.ts';
 import { initVault } from '../../src/vault/init.ts';
+import { filesIn } from '../support/cli.ts';
 import { agentFiles, startEngine, writeFleet } from '../support/fleet.ts';
 import { testWorld } from '../support/harness.ts';
 import { writeFiles } from '../support/world.ts';
@@ -34,6 +36,19 @@ test('the first task runs on Codex', async () => {
   initVault(world.work, machineWith(world, ['codex']));
   const fleet = await startEngine(world);
   expect(await fleet.run('daily-briefing')).toMatchObject({ status: 'success', adapter: 'codex' });
+});
+
+test('a full disk leaves no half of a fleet, and the next init makes all of it', async () => {
+  const world = await testWorld();
+  const { writeText } = files;
+  const full = vi.spyOn(files, 'writeText').mockImplementation((path, text) => {
+    if (path.endsWith('permissions.json')) throw new Error('ENOSPC');
+    writeText(path, text);
+  });
+  expect(() => initVault(world.work, world.env)).toThrow('ENOSPC');
+  full.mockRestore();
+  expect(filesIn(world.work)).toEqual({});
+  expect(adaptersOf(initVault(world.work, world.env).vault)).toHaveLength(4);
 });
 
 test('an adopted fleet keeps its CLI', async () => {

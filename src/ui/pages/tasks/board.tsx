@@ -28,6 +28,9 @@ const MOVES = [
   { to: 'running', icon: 'play', verb: 'Run now' },
 ] as const;
 
+/** Hundreds of cards are slow to draw, and no one reads them. */
+const CARDS_AT_FIRST = 40;
+
 export function Board({ tasks }: { tasks: Task[] }) {
   const { client, attempt } = useApp();
   const agents = useAgents();
@@ -35,6 +38,7 @@ export function Board({ tasks }: { tasks: Task[] }) {
   const [dragged, setDragged] = useState<{ task: Task; from: Lane }>();
   const [scheduling, setScheduling] = useState<Task>();
   const [moved, setMoved] = useState<string>();
+  const [unfolded, setUnfolded] = useState<Lane[]>([]);
   const board = useRef<HTMLDivElement>(null);
   const runOf = (task: Task) => active.find((run) => run.task === task.task_id);
 
@@ -59,6 +63,9 @@ export function Board({ tasks }: { tasks: Task[] }) {
         const { title, tone, empty } = LANES[lane];
         const cards = tasks.filter((task) => lanesOf(task, Boolean(runOf(task))).includes(lane));
         if (lane === 'scheduled') cards.sort((a, b) => (a.next_run ?? 'never').localeCompare(b.next_run ?? 'never'));
+        const shown = cards.filter(
+          (task, at) => at < CARDS_AT_FIRST || unfolded.includes(lane) || task.task_id === moved,
+        );
         const drop = (event: DragEvent) => {
           event.preventDefault();
           setDragged(undefined);
@@ -76,7 +83,7 @@ export function Board({ tasks }: { tasks: Task[] }) {
               {title} <span class="fl-caption">{cards.length}</span>
             </h2>
             {cards.length === 0 && <p class="fl-caption">{empty}</p>}
-            {cards.map((task) => (
+            {shown.map((task) => (
               <TaskCard
                 key={task.task_id}
                 task={task}
@@ -87,6 +94,12 @@ export function Board({ tasks }: { tasks: Task[] }) {
                 onDrag={() => setDragged({ task, from: lane })}
               />
             ))}
+            {shown.length < cards.length && (
+              <Button
+                small
+                onClick={() => setUnfolded([...unfolded, lane])}
+              >{`Show ${cards.length - shown.length} more`}</Button>
+            )}
           </section>
         );
       })}
