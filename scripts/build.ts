@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { build, type BuildOptions, type Metafile } from 'esbuild';
+import { build, type BuildOptions, type Metafile, type Plugin } from 'esbuild';
 import { globSync } from 'tinyglobby';
 import manifest from '../package.json' with { type: 'json' };
 
@@ -10,6 +10,36 @@ const NATIVE = Object.keys(manifest.dependencies);
 /** Bundled CommonJS libraries expect these. */
 const COMMONJS =
   "import { createRequire as __require } from 'node:module'; const require = __require(import.meta.url);";
+
+/**
+ * Large libraries that few commands use, each group in a file of its own: inside the program, their size alone would
+ * slow every start. They know nothing of our code, so a running engine can load them after an upgrade.
+ */
+const APART = {
+  pdf: ['unpdf'],
+  word: ['mammoth'],
+  mail: ['html-to-text', 'postal-mime'],
+  discord: ['@discordjs/core', '@discordjs/rest', '@discordjs/ws'],
+  slack: ['@slack/socket-mode', '@slack/web-api'],
+  telegram: ['grammy'],
+  tar: ['tar'],
+  postgres: ['pg', 'pg-boss'],
+};
+
+const loadApart: Plugin = {
+  name: 'apart',
+  setup(bundle) {
+    for (const [group, names] of Object.entries(APART)) {
+      const file = `./libraries/${group}.js`;
+      bundle.onResolve({ filter: new RegExp(`^(${[...names, file].join('|')})$`) }, ({ path }) =>
+        path === file ? { external: true } : { path, namespace: group },
+      );
+      bundle.onLoad({ filter: /./, namespace: group }, ({ path }) => ({
+        contents: `const library = require('${file}')['${path}']; module.exports = library.default ?? library;`,
+      }));
+    }
+  },
+};
 
 function licences(metafiles: Metafile[]): string {
   const inputs = metafiles.flatMap((metafile) => Object.keys(metafile.inputs));
@@ -30,7 +60,7 @@ const node = { bundle: true, platform: 'node', target: 'node20.19', external: NA
 const own: BuildOptions[] = [
   { ...node, entryPoints: ['src/cli/launch.ts'], outfile: 'dist/flotilla.js', banner: { js: '#!/usr/bin/env node' } },
   {
-    // One file, so that an upgrade cannot take code away from a running engine. Each `import()` still runs only when reached.
+    // Our code is one file, so that an upgrade cannot take it away from a running engine. Each `import()` runs only when reached.
     ...node,
     entryPoints: ['src/cli/main.ts'],
     outfile: 'dist/main.js',
@@ -42,7 +72,17 @@ const own: BuildOptions[] = [
       js: "(function (require, __filename, __dirname) { 'use strict'; const __url = require('node:url').pathToFileURL(__filename).href;",
     },
     footer: { js: '})' },
+    plugins: [loadApart],
   },
+  ...Object.entries(APART).map(([group, names]): BuildOptions => ({
+    ...node,
+    stdin: { contents: names.map((name) => `export * as '${name}' from '${name}';`).join('\n'), resolveDir: '.' },
+    outfile: `dist/libraries/${group}.js`,
+    minify: true,
+    legalComments: 'none',
+    define: { 'import.meta.url': '__url' },
+    banner: { js: "const __url = require('node:url').pathToFileURL(__filename).href;" },
+  })),
   { ...node, entryPoints: ['src/sdk/index.ts'], outfile: 'dist/sdk/index.js', format: 'esm', banner: { js: COMMONJS } },
 ];
 /** The other programs, such as the dashboard: each file in `scripts/bundles` exports its esbuild options. */
