@@ -11,7 +11,7 @@ const ROWS = [
   ['api'],
   ['engine'],
   ['channels'],
-  ['schedule', 'chat', 'memory', 'wiki', 'manage', 'hooks'],
+  ['schedule', 'chat', 'memory', 'wiki', 'manage', 'hooks', 'team'],
   ['runs'],
   ['learnings', 'mcp'],
   ['vault'],

@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
 /** Suites that need more than Node, or more time. Each is a folder of `test/` and has its own npm script. */
-const SUITES = ['sandbox', 'install', 'browser', 'embeddings', 'long'];
+const SUITES = ['sandbox', 'install', 'browser', 'embeddings', 'long', 'postgres'];
 
 const project = (name: string, include: string[], exclude: string[] = []) => ({
   extends: true as const,

@@ -16,6 +16,7 @@ import { hooksFeature } from './features/hooks.ts';
 import { learningsFeature } from './features/learnings.ts';
 import { mcpFeature } from './features/mcp.ts';
 import { memoryFeature } from './features/memory.ts';
+import { teamFeature } from './features/team.ts';
 import { wikiFeature } from './features/wiki.ts';
 
 export interface EngineOptions {
@@ -44,6 +45,7 @@ export function createEngine({ root, env, now = Date.now }: EngineOptions) {
     mcp: mcpFeature(base),
     learnings,
     hooks: hooksFeature(base, learnings),
+    team: teamFeature(base, learnings),
     chat,
     memory: memoryFeature(base),
     wiki: wikiFeature(base),

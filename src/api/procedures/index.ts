@@ -10,6 +10,7 @@ import { hooksProcedures } from './hooks.ts';
 import { learningsProcedures } from './learnings.ts';
 import { mcpProcedures } from './mcp.ts';
 import { memoryProcedures } from './memory.ts';
+import { teamProcedures } from './team.ts';
 import { wikiProcedures } from './wiki.ts';
 import { problemProcedures } from './problems.ts';
 import { reviewProcedures } from './review.ts';
@@ -30,6 +31,7 @@ export const procedures = {
   ...mcpProcedures,
   ...channelsProcedures,
   ...wikiProcedures,
+  ...teamProcedures,
 };
 
 /** Runs a procedure, and gives its answer as JSON text. */

@@ -1,0 +1,103 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { decide, policyOf } from '../../src/sdk/index.ts';
+import { checkedUrl } from '../../src/team/database/url.ts';
+import { confine, placeFiles } from '../../src/team/workers/confine.ts';
+import { PROTOCOL, specSchema } from '../../src/team/workers/protocol.ts';
+import { flotilla } from '../support/cli.ts';
+import { agentFiles, startEngine, writeFleet } from '../support/fleet.ts';
+import { testWorld } from '../support/harness.ts';
+import { writeFiles } from '../support/world.ts';
+
+const spec = (changes = {}) => ({
+  protocol: PROTOCOL,
+  files: [],
+  tools: [],
+  permissions: {
+    mode: 'acceptEdits',
+    allow: ['Bash', 'Read', 'Edit', 'WebFetch'],
+    ask: [],
+    deny: [],
+    network: false,
+    writablePaths: [],
+  },
+  options: { backend: 'claude' },
+  ...changes,
+});
+
+test('with no URL, an agent that needs a worker says so and does not run here', async () => {
+  const world = await testWorld();
+  writeFleet(world, agentFiles('far', {}, { worker: 'gpu' }));
+  const fleet = await startEngine(world);
+  expect(await fleet.ask('far')).toMatchObject({
+    status: 'failure',
+    error: expect.stringContaining('flotilla team join'),
+  });
+  expect(await fleet.engine.problems()).toMatchObject([{ message: expect.stringContaining('needs a gpu worker') }]);
+  expect(await fleet.call('team.status')).toMatchObject({ joined: false, workers: [] });
+  expect(world.model.requests).toEqual([]);
+  expect(await flotilla(world, ['worker', '--label', 'gpu'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('team join'),
+  });
+});
+
+test.each([
+  ['postgres://u:p@db.example.com/d', 'verify-full'],
+  ['postgresql://u:p@10.0.0.5/d?sslmode=require', 'verify-full'],
+  ['postgres://u:p@localhost/d?host=db.example.com', 'verify-full'],
+  ['postgres://u:p@db.example.com/d?sslmode=disable', 'disable'],
+  [' "postgres://u:p@localhost:5432/d"\r\n', null],
+  ['postgres:///d?host=/var/run/postgresql', null],
+])('%j is used with sslmode %s', (url, mode) => expect(checkedUrl(url).searchParams.get('sslmode')).toBe(mode));
+
+test.each([
+  { env: { NODE_OPTIONS: '-r x' } },
+  { cliPath: '/bin/sh' },
+  { mcpServers: {} },
+  { model: '--settings=x' },
+  { resume: 'my title' },
+])('a worker takes no %j from an engine', (option) => {
+  expect(specSchema.safeParse(spec()).success).toBe(true);
+  expect(specSchema.safeParse(spec({ options: { backend: 'claude', ...option } })).success).toBe(false);
+});
+
+test("no rule takes an agent beyond a worker's confines", async () => {
+  const world = await testWorld();
+  const dir = join(world.home, 'code/shop');
+  writeFiles(world.home, {
+    'code/shop/a': '',
+    'code/client/b': '',
+    '.aws/key': '',
+    '.cargo/bin/c': '',
+    '.cargo/lib/d': '',
+    'data/e': '',
+  });
+  const env = { ...world.env, PATH: `${world.env.PATH}:${join(world.home, '.cargo/bin')}` };
+  const confines = { dirs: [dir], readable: [join(world.home, 'data')], maxMode: 'acceptEdits', network: false };
+  const policy = policyOf(confine(spec(), confines, env));
+  const verdict = (name, input) => decide(policy, { id: '1', name, input }).verdict;
+  const reads = (paths) => paths.map((path) => verdict('Read', { file_path: join(world.home, path) }));
+  expect(reads(['code/shop/a', '.cargo/lib/d', 'data/e'])).toEqual(['allow', 'allow', 'allow']);
+  expect(reads(['code/client/b', '.aws/key', '.cargo/credentials.toml'])).toEqual(['deny', 'deny', 'deny']);
+  expect(verdict('Write', { file_path: join(dir, '_fleet/skills/s/run.sh') })).toBe('deny');
+  expect(verdict('WebFetch', { url: 'https://example.com' })).toBe('deny');
+  expect(verdict('Bash', { command: 'make' })).toBe(policy.sandboxed ? 'allow' : 'deny');
+
+  symlinkSync(world.home, join(dir, 'link'));
+  expect(() => confine(spec({ cwd: 'link' }), confines, env)).toThrow("outside the worker's folders");
+  mkdirSync(join(dir, '_fleet/skills'), { recursive: true });
+  symlinkSync(world.home, join(dir, '_fleet/skills/link'));
+  for (const path of [
+    '../x',
+    '/etc/x',
+    'a',
+    '_fleet/agents/x',
+    '_fleet/skills/link/x',
+    '_fleet/skills/s/.claude/settings.json',
+  ])
+    expect(() => placeFiles(spec({ files: [{ path, text: 'x', executable: false }] }), confines)).toThrow(
+      'cannot be put',
+    );
+});
