@@ -16,6 +16,7 @@ import { memoryCommands } from './commands/memory.ts';
 import { obsidianCommands } from './commands/obsidian.ts';
 import { wikiCommands } from './commands/wiki.ts';
 import { runCommands } from './commands/run.ts';
+import { teamCommands } from './commands/team.ts';
 import { setupCommands } from './commands/setup.ts';
 
 // In the order of `--help`.
@@ -36,6 +37,7 @@ const GROUPS = [
   hooksCommands,
   mcpCommands,
   channelsCommands,
+  teamCommands,
 ];
 
 /** Every command. A refused command line is thrown, and not printed. */
