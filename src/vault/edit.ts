@@ -77,10 +77,12 @@ function means(lines: string[], expected: unknown): boolean {
 /** A `#` starts a comment exactly where cutting the line there changes nothing. */
 function commentsOf(lines: string[]): { code: string; comment: string }[] {
   const meaning = parseYaml([...lines, '']);
+  const cutsOf = (line: string) => [...line.matchAll(/(?<!\s)\s+#|^#/g)].map((match) => match.index);
+  // Usually each line's first will do, and one reading shows it.
+  const simple = means([...lines.map((line) => line.slice(0, cutsOf(line)[0])), ''], meaning);
   return lines.map((line, at) => {
-    const cuts = [...line.matchAll(/(?:^\s*|\s+)#/g)].map((match) => match.index);
-    const cut = cuts.find((index) => means([...lines.with(at, line.slice(0, index)), ''], meaning)) ?? line.length;
-    return { code: line.slice(0, cut), comment: line.slice(cut) };
+    const cut = cutsOf(line).find((index) => simple || means([...lines.with(at, line.slice(0, index)), ''], meaning));
+    return { code: line.slice(0, cut), comment: line.slice(cut ?? line.length) };
   });
 }
 

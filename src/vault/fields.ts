@@ -85,10 +85,15 @@ export const text: Reader<string> = {
   },
 };
 
+const MAX_VALUE_CHARS = 10_000;
+
 /** A reader that starts from text. */
 export const fromText = <T>(type: string, read: (text: string) => T): Reader<T> => ({
   type,
-  read: (value) => read(text.read(value)),
+  read(value) {
+    const typed = text.read(value);
+    return typed.length > MAX_VALUE_CHARS ? fail(`is over ${MAX_VALUE_CHARS} characters. Shorten it.`) : read(typed);
+  },
 });
 
 export const flag = fromText('yes/no', (value) => {
@@ -98,13 +103,15 @@ export const flag = fromText('yes/no', (value) => {
 
 function toNumber(value: string, whole: boolean): number {
   if (/^\d{1,15}$/.test(value)) return Number(value);
-  const digits = value.replace(/^(US)?\$\s*|\s*(%|\$|USD)$|(?<=\d)[_ \u00A0\u202F'](?=\d{3})/gi, '').replace('−', '-');
+  const digits = value
+    .replace(/^(US)?\$\s*|(?<!\s)\s*(%|\$|USD)$|(?<=\d)[_ \u00A0\u202F'](?=\d{3})/gi, '')
+    .replace('−', '-');
   const grouped = /^[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/.test(digits);
   if (!whole && /^[1-9]\d{0,2},\d{3}$/.test(digits))
     fail(`is ambiguous: write ${digits.replace(',', '')} or ${digits.replace(',', '.')}.`);
   if (whole && /^[1-9]\d{0,2}\.\d{3}$/.test(digits)) fail(`is ambiguous: write ${value} with no separator.`);
   const plain = grouped ? digits.replaceAll(',', '') : digits.replace(',', '.');
-  const number = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(plain) ? Number(plain) : NaN;
+  const number = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(plain) ? Number(plain) : NaN;
   if (!Number.isFinite(number)) fail(`must be a number, not "${value}".`);
   return whole && !Number.isInteger(number) ? fail(`must be a whole number, not "${value}".`) : number;
 }
@@ -121,7 +128,7 @@ export const integer = (min = -Infinity, max = Infinity): Reader<number> =>
 
 export const seconds = fromText('seconds', (value) => {
   const [, amount = value, unit = 's'] =
-    /^(.*?)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$/i.exec(value) ?? [];
+    /^(.*?)(?<!\s)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$/i.exec(value) ?? [];
   const scale = { s: 1, m: 60, h: 3600 }[unit.charAt(0).toLowerCase()] ?? 1;
   const read = toNumber(amount, false) * scale;
   return read > 0 ? read : fail('must be more than 0 seconds.');
@@ -137,7 +144,7 @@ export const choice = <const T extends string>(values: readonly T[], aliases: Re
   });
 
 /** Commas inside brackets or braces belong to the item, as in `Bash(echo a, b)` or `*.{md,txt}`. */
-const commaList = (value: string) => value.match(/(?:\([^)]*\)|\{[^}]*\}|[^,;\n])+/g) ?? [];
+const commaList = (value: string) => value.match(/(?:\((?:[^()]|\([^()]*\))*\)|\{[^{}]*\}|[^,;\n])+/g) ?? [];
 
 export const listOf = <T>(item: Reader<T>, type = 'list'): Reader<T[]> => ({
   type,

@@ -31,7 +31,7 @@ const MAX_REREAD_CHARS = 4_000_000;
 /** `\s` takes in a BOM too. */
 const OPENING = /^\s*-{3,}[ \t\u00A0]*(?:\r\n?|\n)/;
 const CLOSING = /^(?:-{3,}|\.\.\.)[ \t\u00A0]*(?:\r\n?|\n|$)/m;
-const TOP_KEY = /^(?:"([^"]*)"|'([^']*)'|([^\s#"'-].*?))[ \t\u00A0]*:(?:\s|$|(?<=^[\w-]+:))/;
+const TOP_KEY = /^(?:"([^"]*)"|'([^']*)'|([^\s#"'-].*?))(?<![ \t\u00A0])[ \t\u00A0]*:(?:\s|$|(?<=^[\w-]+:))/;
 
 export function keyOfLine(line: string): string | undefined {
   const match = TOP_KEY.exec(line);
@@ -55,8 +55,10 @@ export function splitNote(text: string): { opening: string; yaml: string; closin
   };
 }
 
-export function parseNote(text: string): Note {
+export function parseNote(text: string, maxYamlChars = Infinity): Note {
   const parts = splitNote(text);
+  if (parts && parts.yaml.length > maxYamlChars)
+    throw new SyntaxProblem(`The frontmatter is over ${maxYamlChars / 1000} KB. Move long text below it.`, 1);
   const body = (parts?.rest ?? text).replace(/\r\n?/g, '\n').trim();
   if (!parts) return { data: {}, lines: new Map(), body };
   const firstLine = splitLines(parts.opening).length;
@@ -152,16 +154,26 @@ function roomAfter(value: unknown, room: number, depth = 0): number {
 const tidy = (line: string): string =>
   line
     .replace(/^([\w-]+):(?:\u00A0+|(?=[^\s/]))/, '$1: ')
-    .replace(/^([\w-]+: +)(! .*?)(\s+#.*)?$/, (_all, key: string, text: string) => key + JSON.stringify(text.trim()))
+    .replace(
+      /^([\w-]+: +)(! .*?)((?<!\s)\s+#.*)?$/,
+      (_all, key: string, text: string) => key + JSON.stringify(text.trim()),
+    )
     .replace(/^([\w-]+: +)[“„‘]([^“”‘’]*)[”“’]\s*$/, (_all, key: string, text: string) => key + JSON.stringify(text));
 
 function mended(line: string): string {
   if (/^ *[\t\u00A0]/.test(line))
     return line.replace(/^[ \t\u00A0]+/, (indent) => indent.replaceAll('\t', '  ').replaceAll('\u00A0', ' '));
-  const [, start, value, comment = ''] = /^(\s*- +|\s*[\w-]+ *: +)(.*?)(\s+#.*)?\s*$/.exec(line) ?? [];
+  const [, start, value, comment = ''] = /^(\s*- +|\s*[\w-]+ *: +)(.*?)((?<!\s)\s+#.*)?$/.exec(line.trimEnd()) ?? [];
   if (start === undefined || value === undefined) return line;
-  if (value.startsWith('[') && /[[,]\s*[*@!][^"']*\]$/.test(value))
-    return start + value.replace(/(?<=[[,]\s*)[*@!][^,\]]*/g, (item) => JSON.stringify(item.trim()));
+  if (
+    value.startsWith('[') &&
+    value.endsWith(']') &&
+    /[[,]\s*[*@!]/.test(value.slice(Math.max(0, value.lastIndexOf('"'), value.lastIndexOf("'"))))
+  )
+    return (
+      start +
+      value.replace(/([[,]\s*)([*@!][^,\]]*)/g, (_all, gap: string, item: string) => gap + JSON.stringify(item.trim()))
+    );
   const windowsPath = /^"([a-z]:\\[^"\\]+(?:\\[^"\\]*)*)"$/i.exec(value)?.[1];
   if (windowsPath) return start + JSON.stringify(windowsPath) + comment;
   const reserved = /^[*@`%!]/.test(value) || /^(\[\[.*\]\]|"[^"]*"|\[[^\]]*\])[ :(]+\S/.test(value);

@@ -97,7 +97,10 @@ export const schedule = fromText('cron or phrase', (value) => {
 });
 
 function spanOf(hours: string): [number, number] {
-  const [from, to, ...more] = hours.toLowerCase().split(/\s*(?:[-–—]|\bto\b)\s*/);
+  const [from, to, ...more] = hours
+    .toLowerCase()
+    .split(/[-–—]|\bto\b/)
+    .map((time) => time.trim());
   if (!from || !to || more.length > 0) fail(`cannot be "${hours}". Write a span such as 08:00-20:00.`);
   const span: [number, number] = [minutesOf(from), minutesOf(to)];
   const backwards = /^\d\d?$/.test(to) && span[1] < span[0] && span[0] <= 12 * 60;

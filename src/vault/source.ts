@@ -12,6 +12,8 @@ export interface Source extends Note {
   problem?: Problem;
 }
 
+const MAX_YAML_CHARS = 500_000;
+
 /** `read` gives the text, nothing for a missing file, or the source that is still current. */
 export function sourceOf(file: string, read: () => string | Source | undefined): Source | undefined {
   let text: string | undefined;
@@ -20,13 +22,13 @@ export function sourceOf(file: string, read: () => string | Source | undefined):
     if (typeof found !== 'string') return found;
     text = found;
     if (text.includes('\0')) throw new SyntaxProblem('The file is not UTF-8 text. Save it as UTF-8.');
-    const conflict = /^<{7} [^]*?^>{7} /m.exec(text);
-    if (conflict)
+    const conflict = /^<{7} /m.exec(text);
+    if (conflict && text.includes('\n>>>>>>> ', conflict.index))
       throw new SyntaxProblem(
         'The file has merge conflict marks. Keep one side.',
         text.slice(0, conflict.index).split('\n').length,
       );
-    return { file, text, ...(/\.json$/i.test(file) ? parseJsonNote(text) : parseNote(text)) };
+    return { file, text, ...(/\.json$/i.test(file) ? parseJsonNote(text) : parseNote(text, MAX_YAML_CHARS)) };
   } catch (error) {
     const line = error instanceof SyntaxProblem ? error.line : undefined;
     return {

@@ -63,12 +63,12 @@ export const writeFleet = (world, ...files) => writeFiles(world.work, Object.ass
  * An always-on engine in this process, on the world's working folder. With `at`, its wall clock stands at that time
  * until `travel` moves it, as sleep would: no timer fires on the way.
  */
-export async function startEngine(world, { at, env } = {}) {
+export async function startEngine(world, { at, env, keepEvents = true } = {}) {
   let now = at && Date.parse(at);
   const engine = createEngine({ root: world.work, env: { ...world.env, ...env }, now: () => now ?? Date.now() });
   const client = localClient(engine);
   const events = [];
-  engine.bus.subscribe((event) => events.push(event));
+  if (keepEvents) engine.bus.subscribe((event) => events.push(event));
   let closing;
   const close = () => (closing ??= engine.close());
   world.defer(close);
