@@ -75,7 +75,11 @@ export function createEngine({ root, env, now = Date.now }: EngineOptions) {
       runtime.turns.spare = new Spare();
       unwatch = watchVault(vault, bus.report);
       await scheduler.start();
-      for (const feature of lifecycle) await feature.start?.();
+      // One feature's trouble must not keep every schedule from firing.
+      for (const feature of lifecycle)
+        await Promise.resolve()
+          .then(() => feature.start?.())
+          .catch(bus.report);
     },
 
     async close(): Promise<void> {

@@ -32,6 +32,10 @@ export class Queue {
     );
   }
 
+  has(id: string): boolean {
+    return this.core.db.get('SELECT 1 FROM queue WHERE id = ?', id) !== undefined;
+  }
+
   /** Whether a run of this job is queued or running in any process. One that is left for the next engine is neither. */
   holds(job: string): boolean {
     return (

@@ -16,6 +16,9 @@ interface Parts {
   history: History;
 }
 
+export const keptMessage = (id: string, error: unknown): string =>
+  `The log of run ${id.slice(0, 8)} is kept until it can be written. ${explain(error)}`;
+
 /** Clears up after processes that died: ends what they started, counts what they spent, and completes their logs. */
 export async function recover(core: Core, { owners, queue, budgets, history }: Parts): Promise<void> {
   const { vault, db, bus } = core;
@@ -52,7 +55,7 @@ export async function recover(core: Core, { owners, queue, budgets, history }: P
         bus.emit({ type: 'run.finished', run: { ...recordOf(log), result: log.result }, request });
       });
     } catch (error) {
-      bus.reportOnce(`The log of run ${id.slice(0, 8)} is kept until it can be written. ${explain(error)}`);
+      bus.reportOnce(keptMessage(id, error));
       queue.release(claimed);
     }
   }

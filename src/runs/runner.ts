@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { explain, Fault } from '../platform/errors.ts';
+import { whyUnwritable } from '../platform/files.ts';
 import { iso } from '../platform/time.ts';
 import { deferred, type Deferred } from '../sdk/deferred.ts';
 import { OWNER_MARK } from '../sdk/index.ts';
@@ -12,6 +13,7 @@ import type { Core } from './core.ts';
 import type { History } from './history.ts';
 import { scopesOf, type Pauses } from './pauses.ts';
 import type { Queue } from './queue.ts';
+import { keptMessage } from './recovery.ts';
 import { isAutomatic, type RunRequest } from './request.ts';
 import { firstLog, Run, type RunBody } from './run.ts';
 import type { Turns } from './turns.ts';
@@ -91,6 +93,8 @@ export class Runner {
     const refusal = turns.refusal(this.agentOf(request) ?? this.core.vault.fleet.get('agent', request.agent));
     const canWait = isAutomatic(request) && refusal && 'code' in refusal && refusal.code === 'usage_limit';
     if (refusal && !canWait) throw refusal;
+    const trouble = whyUnwritable(this.core.vault.path());
+    if (trouble) throw new Fault('unavailable', `Nothing runs while no log can be written. ${trouble}`);
     if (request.job && queue.holds(request.job))
       throw new Fault('conflict', `${request.task ?? request.job} is already queued or running.`);
     const id = randomUUID();
@@ -208,12 +212,21 @@ export class Runner {
         : undefined;
       reason ??= worker && this.workersFull(worker, taken);
       reason ??= queue.start(log) ? undefined : 'Its previous run is still going.';
+      if (reason && !queue.has(entry.id)) return this.drop(entry);
     } catch (error) {
       reason = explain(error);
     }
     this.hold(entry, reason);
     if (!reason) this.begin(entry, log);
     return !reason;
+  }
+
+  /** For a run whose transaction was undone, as by a full disk. Its trigger is then still owed. */
+  private drop({ id, done }: Entry): false {
+    this.entries.delete(id);
+    done.promise.catch(() => undefined);
+    done.reject(new Fault('unavailable', 'The run could not be queued. Check that the disk has space.'));
+    return false;
   }
 
   private hold(entry: Entry, reason: string | undefined): void {
@@ -240,11 +253,7 @@ export class Runner {
     const { queue } = this.parts;
     const { id, request } = entry;
     await run.execute(() => this.bodies.map((choose) => choose(run)).find(Boolean));
-    const saved = await run
-      .save()
-      .catch((error: unknown) =>
-        this.core.bus.report(new Error(`The log of run ${id} could not be written: ${explain(error)}`)),
-      );
+    const saved = await run.save().catch((error: unknown) => this.core.bus.reportOnce(keptMessage(id, error)));
     const log =
       saved ??
       (await run

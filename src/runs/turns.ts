@@ -3,7 +3,7 @@ import { Fault } from '../platform/errors.ts';
 import { machineSettings } from '../platform/machine.ts';
 import { secretsIn, withoutStoredSecrets } from '../platform/redact.ts';
 import { localTime, MINUTE } from '../platform/time.ts';
-import { AgentError, askUserTool, capabilities, startSession } from '../sdk/index.ts';
+import { AgentError, askUserTool, capabilities, priceOf, startSession } from '../sdk/index.ts';
 import type {
   AgentEvent,
   CliOptions,
@@ -217,13 +217,18 @@ export class Turns {
   async send(
     context: TurnContext,
     session: TurnSession,
-    { caps, extensions }: TurnPlan,
+    { caps, extensions, options }: TurnPlan,
     { text, images, signal, onEvent }: TurnInput,
   ): Promise<TurnResult> {
     const { budgets } = this.parts;
     const id = randomUUID();
+    // A session refuses a dollar limit on a model with no price. The guard keeps it instead, at the highest price.
+    const unpriced =
+      caps.usd !== undefined &&
+      !priceOf(session.model, options.prices) &&
+      !capabilities(session.backend, options).reportsCost;
     const bounds = {
-      limits: caps,
+      limits: unpriced ? { ...caps, usd: undefined } : caps,
       guard: (usage: Usage) => this.overspent(context, { id, usd: usage.costUsd ?? 0 }),
       allowanceUsd: session.worker === undefined ? undefined : this.allowance(context),
     };

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { explain } from '../platform/errors.ts';
 import { instantOf, iso, zoneName } from '../platform/time.ts';
 import { plainKey } from './edit.ts';
-import { didYouMean } from './problem.ts';
+import { didYouMean, nearest } from './problem.ts';
 
 /** Reads a value as a person may have typed it. It throws the fix for one that it cannot read. */
 export interface Reader<T> {
@@ -96,16 +96,18 @@ export const fromText = <T>(type: string, read: (text: string) => T): Reader<T> 
   },
 });
 
-export const flag = fromText('yes/no', (value) => {
+/** For words and numbers, which an East Asian keyboard may have typed in full-width forms. */
+export const fromWords = <T>(type: string, read: (text: string) => T): Reader<T> =>
+  fromText(type, (value) => read(value.normalize('NFKC')));
+
+export const flag = fromWords('yes/no', (value) => {
   if (/^(true|yes|y|on|1)$/i.test(value)) return true;
   return /^(false|no|n|off|0)$/i.test(value) ? false : fail(`must be true or false, not "${value}".`);
 });
 
 function toNumber(value: string, whole: boolean): number {
   if (/^\d{1,15}$/.test(value)) return Number(value);
-  const digits = value
-    .replace(/^(US)?\$\s*|(?<!\s)\s*(%|\$|USD)$|(?<=\d)[_ \u00A0\u202F'](?=\d{3})/gi, '')
-    .replace('−', '-');
+  const digits = value.replace(/^(US)?\$\s*|(?<!\s)\s*(%|\$|USD)$|(?<=\d)[_ '](?=\d{3})/gi, '').replace('−', '-');
   const grouped = /^[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/.test(digits);
   if (!whole && /^[1-9]\d{0,2},\d{3}$/.test(digits))
     fail(`is ambiguous: write ${digits.replace(',', '')} or ${digits.replace(',', '.')}.`);
@@ -116,17 +118,17 @@ function toNumber(value: string, whole: boolean): number {
   return whole && !Number.isInteger(number) ? fail(`must be a whole number, not "${value}".`) : number;
 }
 
-export const number = fromText('number', (value) => toNumber(value, false));
+export const number = fromWords('number', (value) => toNumber(value, false));
 
 export const integer = (min = -Infinity, max = Infinity): Reader<number> =>
-  fromText('number', (value) => {
+  fromWords('number', (value) => {
     const read = toNumber(value, true);
     return read >= min && read <= max
       ? read
       : fail(`must be ${max === Infinity ? `at least ${min}` : `from ${min} to ${max}`}, not ${read}.`);
   });
 
-export const seconds = fromText('seconds', (value) => {
+export const seconds = fromWords('seconds', (value) => {
   const [, amount = value, unit = 's'] =
     /^(.*?)(?<!\s)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$/i.exec(value) ?? [];
   const scale = { s: 1, m: 60, h: 3600 }[unit.charAt(0).toLowerCase()] ?? 1;
@@ -136,7 +138,7 @@ export const seconds = fromText('seconds', (value) => {
 
 /** One of `values`, in any letter case and with any separators. */
 export const choice = <const T extends string>(values: readonly T[], aliases: Record<string, T> = {}): Reader<T> =>
-  fromText(values.map((value) => `\`${value}\``).join(', '), (value) => {
+  fromWords(values.map((value) => `\`${value}\``).join(', '), (value) => {
     if (values.includes(value as T)) return value as T;
     const known = [...values.map((name) => [name, name] as const), ...Object.entries(aliases)];
     const found = known.find(([name]) => plainKey(name) === plainKey(value))?.[1];
@@ -172,10 +174,18 @@ export const textMap = mapOf(text);
 
 export const anything: Reader<unknown> = { type: 'any', read: (value) => value };
 
-/** A block of keys with a schema of its own. */
+/** A block of keys with a schema of its own. As at the top, their spelling is free, and a likely slip is an error. */
 export const block = <Schema extends z.ZodObject>(schema: Schema): Reader<z.output<Schema>> => ({
   type: 'map',
-  read: (value) => readFields(schema, mapOf(anything).read(value)),
+  read(value) {
+    const keys = Object.keys(schema.shape);
+    const entries = Object.entries(mapOf(anything).read(value)).map(([written, entry]): [string, unknown] => {
+      const key = keys.find((known) => plainKey(known) === plainKey(written));
+      const meant = key ? undefined : nearest(written, keys);
+      return meant ? fail(`has no key "${written}". Write "${meant}".`) : [key ?? written, entry];
+    });
+    return readFields(schema, Object.fromEntries(entries));
+  },
 });
 
 export const timeZone = fromText('time zone', (value) => {

@@ -101,7 +101,7 @@ export function parseJsonNote(text: string): Note {
 export function parseYaml(source: string[], firstLine = 1, mend = true): Record<string, unknown> {
   const flat = readFlatYaml(source);
   if (flat && !TYPED_KEYS.some((key) => key in flat)) return flat;
-  const lines = mend ? source.map(tidy) : source;
+  let lines = mend ? source.map(tidy) : source;
   let first: SyntaxProblem | undefined;
   for (let repairs = 0; ; repairs++) {
     const yaml = lines.join('\n');
@@ -112,9 +112,16 @@ export function parseYaml(source: string[], firstLine = 1, mend = true): Record<
       const at = Math.min(error.mark?.line ?? 0, lines.length - 1);
       const advice = /duplicat/.test(error.reason)
         ? 'Keep only one of them.'
-        : 'Check the quotes, brackets and indentation here.';
+        : lines.some((line) => line.startsWith('```'))
+          ? 'Remove the lines of backticks.'
+          : 'Check the quotes, brackets and indentation here.';
       const problem = new SyntaxProblem(`Cannot read this line (${error.reason}). ${advice}`, firstLine + at);
       if (problem.line !== first?.line) first = problem;
+      // All at once, since the lines of a block must agree.
+      if (mend && lines.some((line) => line.startsWith('\t'))) {
+        lines = lines.map((line) => (line.startsWith('\t') ? mended(line) : line));
+        continue;
+      }
       // Some faults show only on the next line.
       const fixable =
         mend && repairs < Math.min(MAX_REPAIRS, MAX_REREAD_CHARS / yaml.length)

@@ -1,7 +1,7 @@
 import { explain } from '../platform/errors.ts';
 import { HOUR, instantOf, MINUTE, offsetAt, wallClock } from '../platform/time.ts';
 import { Cron, WEEKDAYS } from './cron.ts';
-import { fail, fromText } from './fields.ts';
+import { fail, fromWords } from './fields.ts';
 
 const DAY_NAME = '(?:sun|mon|tue|wed|thu|fri|sat)[a-z]*';
 
@@ -91,7 +91,7 @@ export function nextOccurrence(schedule: string, after: number, zone?: string): 
   return next;
 }
 
-export const schedule = fromText('cron or phrase', (value) => {
+export const schedule = fromWords('cron or phrase', (value) => {
   compile(value);
   return value;
 });
@@ -111,7 +111,7 @@ function spanOf(hours: string): [number, number] {
   return span[0] === span[1] ? fail('starts and ends at the same time. Remove it to run all day.') : span;
 }
 
-export const activeHours = fromText('span of hours', (value) => {
+export const activeHours = fromWords('span of hours', (value) => {
   spanOf(value);
   return value;
 });

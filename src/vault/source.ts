@@ -102,6 +102,10 @@ export class Reading<Schema extends z.ZodObject> {
     const known = this.problems.length;
     const value = readFields(schema, this.raw, (key, message) => this.error(key, `${key} ${message}`));
     if (this.problems.length === known) this.value = value;
+    else if (sources.every(({ data }) => Object.keys(data).length === 0)) {
+      const missing = this.problems.splice(known).map(({ message }) => message.replace(/ .*/, ''));
+      this.error('', `This file has no frontmatter. Begin it with ${missing.join(' and ')}, between two lines of ---.`);
+    }
   }
 
   /** Whether the key was written with a value. */

@@ -86,6 +86,18 @@ describe.each([
   });
 });
 
+test('a run whose claim is undone does not start, and leaves nothing in the way', async () => {
+  const fleet = await engineAt(await worldWith(HOURLY), NOON);
+  const { db, runner } = fleet.engine;
+  const undone = () => {
+    runner.submit({ agent: 'a', source: 'task', task: 't', job: 'task:t', trigger: 'schedule' });
+    throw new Error('The disk is full.');
+  };
+  expect(() => db.transaction(undone)).toThrow('full');
+  await fleet.travel(HOUR);
+  expect([await fleet.hours(), runner.active()]).toEqual([['13 success'], []]);
+});
+
 test('an error that only sounds like damage costs no data', async () => {
   const { root } = await testWorld();
   const db = new Database(() => join(root, 'a.db'), { durable: true });

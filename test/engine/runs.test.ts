@@ -68,6 +68,15 @@ describe('money', () => {
     expect((await fleet.ask('b')).status).toBe('success');
   });
 
+  test('a dollar cap holds for a model with no price, at the highest one', async () => {
+    const { fleet, model } = await engineWith([
+      agentFiles('a', { backend: 'codex', model: 'my-local-model' }, { max_budget_usd: 0.75 }),
+    ]);
+    expect((await fleet.ask('a')).status).toBe('success');
+    model.fallback = { shell: 'true', usage: { input: 0, output: 10_000 }, delayMs: 500 };
+    expect(await fleet.ask('a')).toMatchObject({ status: 'stopped', limit_hit: 'budget', tokens_used: 20_000 });
+  });
+
   test('a usage limit pauses its backend across a restart, with one notice, and the work is then done', async () => {
     const resets = Date.parse(NOON) + 5 * HOUR;
     const { world, fleet, model } = await engineWith(

@@ -123,6 +123,11 @@ test.each([
   ['max_budget_usd: $0,50\ntimeout: 5m\nmax_tokens: 60,000', { max_budget_usd: 0.5, timeout: 300, max_tokens: 60_000 }],
   ['after: [[proof-newsletter]]\npriority: “High”', { after: 'proof-newsletter', priority: 'high' }],
   ['on_change: &notes [a.md, b.md]\ngate_files: *notes', { gate_files: ['a.md', 'b.md'] }],
+  ['priority: ｈｉｇｈ\ntimeout: ３０', { priority: 'high', timeout: 30 }],
+  [
+    'output_schema:\n\ttype: object\n\tproperties:\n\t\ta:\n\t\t\ttype: string\n\t\tb: {}',
+    { output_schema: { properties: { a: { type: 'string' }, b: {} } } },
+  ],
   ['Max-Turns: 3\nmy_own_key: kept', { max_turns: 3 }],
   ['output_schema:\n  type: object\n  maxProperties: 2', { output_schema: { type: 'object', maxProperties: 2 } }],
 ])('a task typed as %j', (yaml, expected) => expect(task(yaml).get('task', 't')).toMatchObject(expected));
@@ -173,6 +178,7 @@ test.each([
   ['a key below the fences', note('model: opus', 'permission_mode: plan'), {}],
   ['an unknown mode', note('permission_mode: readonlyish'), {}],
   ['a misspelt key', note('permision_mode: plan'), {}],
+  ['a misspelt key in a block', note('wiki_keeper:\n  scope_rot: Wiki'), {}],
   ['an unknown adapter', note('adapter: gemini'), {}],
   ['Pi', note('adapter: pi'), {}],
   ['a rule that is not one', note('blocked_tools: [rm -rf]'), {}],
@@ -187,6 +193,22 @@ test.each([
   expect(() => fleet.get('agent', 'a')).toThrow(/_fleet\/agents\/a\//);
   expect(fleet.all('agent')).toHaveLength(4);
 });
+
+test('a no-break space does not defeat a rule, and keys in a block may be spelt freely', () =>
+  expect(
+    agent(note('blocked_tools: Bash(git\u00A0push *)\nwiki_keeper:\n  Scope-Root: Wiki')).get('agent', 'a'),
+  ).toMatchObject({
+    permissions: { deny: ['Bash(git push *)'] },
+    wiki_keeper: { scope_root: 'Wiki' },
+  }));
+
+test.each(['', `\`\`\`markdown\n${note('task_id: t\nagent: proofreader')}\`\`\``])(
+  'a task file of %j has one clear error',
+  (text) =>
+    expect(errorsOf(withFiles({ 'tasks/t.md': text }))).toMatchObject([
+      { message: expect.stringContaining('no frontmatter. Begin it with task_id and agent') },
+    ]),
+);
 
 test('rules may start with a comment', () => {
   const fleet = agent(PLAN, { 'agents/a/permissions.json': '// mine\n{"deny": ["Bash(curl *)"]}' });

@@ -43,20 +43,13 @@ const name = fromText('text', (value) =>
 
 const oauthSchema = z.object({
   client_id: optional(text, 'A client registered beforehand'),
-  clientId: optional(text, 'The same'),
   resource: optional(text, 'The resource to ask for'),
   scopes: defaulted(list, [], 'The scopes to ask for'),
   redirect_uri: optional(redirect, 'The callback that the client was registered with'),
-  grant: optional(choice(['authorization_code', 'client_credentials']), 'The second needs no person'),
+  grant: optional(choice(['authorization_code', 'client_credentials', 'cross_app']), 'The last two need no person'),
+  idp_issuer: optional(text, 'For `cross_app`: the address of the identity provider'),
+  idp_client_id: optional(text, 'For `cross_app`: the client that the ID token was issued to'),
 });
-
-const oauth = {
-  type: 'map',
-  read(value: unknown) {
-    const { clientId, client_id = clientId, ...rest } = block(oauthSchema).read(value);
-    return { client_id, ...rest };
-  },
-};
 
 export const mcpServerSchema = z.object({
   name: required(name, 'What agents call it'),
@@ -75,7 +68,7 @@ export const mcpServerSchema = z.object({
   url: optional(url, 'For `http` and `sse`. `${NAME}` stands for a secret'),
   headers: defaulted(textMap, {}, 'Sent with each request. `${NAME}` stands for a secret'),
   auth: optional(choice(['none', 'bearer', 'oauth']), 'How it signs in'),
-  oauth: optional(oauth, '`client_id`, `resource`, `scopes`, `redirect_uri` and `grant`'),
+  oauth: optional(block(oauthSchema), '`client_id`, `resource`, `scopes`, `redirect_uri` and `grant`'),
   enabled_tools: optional(list, 'Offer only these tools'),
   disabled_tools: defaulted(list, [], 'Never offer these'),
   start_timeout: defaulted(seconds, 30, 'How long a run waits for it before going on without it'),

@@ -5,6 +5,7 @@ import {
   defaulted,
   fail,
   fromText,
+  fromWords,
   integer,
   list,
   listOf,
@@ -29,7 +30,7 @@ export const adapter = fromText(knownAdapter.type, (value) =>
 export const effort = choice(['minimal', 'low', 'medium', 'high', 'xhigh', 'max', 'ultra', 'ultracode']);
 
 /** The CLIs' own names are lower case. Other ids, such as an ARN or a local model, are kept as typed. */
-export const model = fromText('text', (value) =>
+export const model = fromWords('text', (value) =>
   /^(default|subscription|opus|sonnet|haiku|fable|(claude|gpt)-[\w.-]+)$/i.test(value) ? value.toLowerCase() : value,
 );
 
@@ -46,7 +47,8 @@ export const references = listOf(reference);
 
 const rule = fromText('rule', (value) => {
   try {
-    return parseRule(value).text;
+    // Copied from a web page, a rule with a no-break space would quietly match nothing.
+    return parseRule(value.replaceAll('\u00A0', ' ')).text;
   } catch (error) {
     return fail(`has a rule that cannot be enforced. ${explain(error)}`);
   }
