@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { extname, join } from 'node:path';
 import type { ReadableStream } from 'node:stream/web';
-import { imageTypeOf, MAX_IMAGES } from '../chat/attachments.ts';
+import { imageTypeOf, MAX_IMAGES, MAX_STEM_CHARS } from '../chat/attachments.ts';
 import { Fault } from '../platform/errors.ts';
 import { MEGABYTE, writeText } from '../platform/files.ts';
 import { MINUTE } from '../platform/time.ts';
@@ -44,7 +44,7 @@ export async function fetchAttachments(vault: Vault, sender: Sender, { channel, 
       continue;
     }
     const extension = /^\.\w{1,10}$/.exec(extname(file.name))?.[0] ?? '';
-    const stem = slug(file.name.slice(0, file.name.length - extension.length));
+    const stem = slug(file.name.slice(0, file.name.length - extension.length), MAX_STEM_CHARS);
     const hash = createHash('sha256').update(bytes).digest('hex').slice(0, 10);
     const path = join(vault.root, channelFile(vault, channel, 'files', `${stem}-${hash}${extension}`));
     writeText(path, bytes);

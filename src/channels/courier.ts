@@ -33,6 +33,8 @@ export class Courier {
   }
 
   private async carry(parcel: Parcel, sender: Sender): Promise<void> {
+    if (parcel.status === 'sending')
+      return this.outbox.cutShort(parcel, 'It could not be recorded whether it was sent.');
     const { signal } = this.link;
     const parts = sender.parts(parcel.markdown);
     let { ids } = parcel;

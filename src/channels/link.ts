@@ -28,6 +28,15 @@ const OVERLAP_MS = 10 * MINUTE;
 /** A connection that lasted this long was a good one, so the delay starts again from the shortest. */
 const STEADY_MS = 30_000;
 
+/** A fault on this side, such as a full disk, must not be taken for the platform's. */
+function storing(work: () => void): void {
+  try {
+    work();
+  } catch (error) {
+    throw new Failure('later', `Messages cannot be stored, so they wait. ${explain(error)}`);
+  }
+}
+
 /** Keeps one channel connected, and makes up for the time that it was not. */
 export class Link {
   state: LinkState;
@@ -128,7 +137,7 @@ export class Link {
       message: async (message) => {
         await caughtUp.promise;
         signal.throwIfAborted();
-        receiver.message(message);
+        storing(() => receiver.message(message));
         this.failures = 0;
       },
       connected: async (bot, missed) => {
@@ -140,10 +149,12 @@ export class Link {
           detail = `Messages sent while it was away cannot be read. ${failure.message}`;
         });
         signal.throwIfAborted();
-        this.core.db.transaction(() => {
-          for (const message of (messages ?? []).toSorted((a, b) => a.at - b.at)) receiver.message(message);
-          this.inbox.heard(this.name, now);
-        });
+        storing(() =>
+          this.core.db.transaction(() => {
+            for (const message of (messages ?? []).toSorted((a, b) => a.at - b.at)) receiver.message(message);
+            this.inbox.heard(this.name, now);
+          }),
+        );
         this.set({ status: 'connected', bot, detail });
         caughtUp.resolve();
       },

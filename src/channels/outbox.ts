@@ -154,12 +154,16 @@ export class Outbox {
     return this.find("kind = 'result' AND channel = ? AND instr(ids, ?)", channel, JSON.stringify(message))[0];
   }
 
-  /** After a crash. An edit can be made again, but a new message may have arrived. */
+  /** After a crash. */
   recover(): void {
-    for (const parcel of this.find("status = 'sending'")) {
-      if (parcel.done < parcel.ids.length) this.postpone(parcel, 'The engine stopped.', parcel.ids);
-      else this.giveUp(parcel, 'uncertain', 'The engine stopped while it was being sent.');
-    }
+    for (const parcel of this.find("status = 'sending'"))
+      this.cutShort(parcel, 'The engine stopped while it was being sent.');
+  }
+
+  /** For one that was left as `sending`. An edit can be made again, but a new message may have arrived. */
+  cutShort(parcel: Parcel, why: string): void {
+    if (parcel.done < parcel.ids.length) this.postpone(parcel, why, parcel.ids);
+    else this.giveUp(parcel, 'uncertain', why);
   }
 
   prune(): void {

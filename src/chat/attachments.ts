@@ -13,6 +13,8 @@ const MAX_NOTES = 20;
 const MAX_NOTE_BYTES = MEGABYTE / 2;
 export const MAX_IMAGES = 10;
 const MAX_IMAGE_BYTES = 5 * MEGABYTE;
+/** Of a saved file's name. At four bytes a character, this leaves room for what is added. */
+export const MAX_STEM_CHARS = 50;
 
 const SIGNATURES: [Image['mediaType'], RegExp][] = [
   ['image/png', /^89504e470d0a1a0a/],
@@ -80,7 +82,7 @@ export function checkImages(images: Outgoing['images'] = []): NamedImage[] {
 export function saveImage(vault: Vault, { name, mediaType, data }: NamedImage, now: number): string {
   mkdirSync(join(vault.root, imagesFolder(vault)), { recursive: true });
   for (let stamp = now; ; stamp++) {
-    const file = `${imagesFolder(vault)}/${stamp}-${slug(posix.parse(name).name)}.${posix.basename(mediaType)}`;
+    const file = `${imagesFolder(vault)}/${stamp}-${slug(posix.parse(name).name, MAX_STEM_CHARS)}.${posix.basename(mediaType)}`;
     try {
       writeFileSync(join(vault.root, file), data, { encoding: 'base64', flag: 'wx' });
       return file;

@@ -122,7 +122,13 @@ export class Busy {
     const exchange = (this.exchange = new Exchange(this.parts, place, job, store.open(place), listener));
     if (job.message) {
       journal.put(place, job.message, 0);
-      store.save(place, [job.message]);
+      try {
+        store.save(place, [job.message]);
+      } catch (error) {
+        // Or the journal would later tell of a crash.
+        journal.put(place, { ...job.message, status: 'failed', error: explain(error) }, 0);
+        throw error;
+      }
       exchange.reply.put(job.message);
     }
     this.announceState();

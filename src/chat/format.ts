@@ -34,9 +34,11 @@ function fileSchema() {
   const text = z.string().nullish();
   const texts = z.array(z.string()).nullish();
   const message = z.object({
-    ...{ id: text, role: z.string(), content: text, timestamp: text },
+    ...{ id: text, role: z.string(), content: text, timestamp: text, status: text, error: text, opening: text },
     ...{ attachments: texts, notes: texts, images: texts },
-    toolCalls: z.array(z.object({ name: z.string(), command: text, detail: text, output: text })).nullish(),
+    toolCalls: z
+      .array(z.object({ name: z.string(), command: text, detail: text, output: text, status: text }))
+      .nullish(),
   });
   return z.object({
     ...{ sessionId: text, name: text, createdAt: text, lastActive: text },
@@ -60,10 +62,11 @@ export function parseTranscript(text: string): Transcript {
   if (issue) throw new Error(`${issue.path.join('.') || 'The file'}: ${issue.message}.`);
   const transcript = data as Transcript;
   const ids = new Set<string>();
-  for (const message of transcript.messages) {
+  for (const [at, message] of transcript.messages.entries()) {
     message.content ??= '';
+    message.role = message.role.trim().toLowerCase() as Message['role'];
     message.id ||= digest(`${message.timestamp}|${message.content.slice(0, 80)}`);
-    while (ids.has(message.id)) message.id = digest(message.id);
+    while (ids.has(message.id)) message.id = digest(`${message.id}|${at}`);
     ids.add(message.id);
   }
   return transcript;

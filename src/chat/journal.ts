@@ -80,8 +80,13 @@ export class Journal {
     if (turn.length + queued.length === 0) return;
     const status = 'interrupted';
     const over = turn.length === 0 || turn.at(-1)?.status;
+    const closed = over
+      ? turn
+      : ended(turn, { status, error: 'Flotilla ended before the reply did.' }, this.core.now());
+    // The ending may be a new message. If this is cut short, the next attempt must not make another.
+    if (!over) this.core.db.transaction(() => closed.forEach((message, at) => this.put(place, message, at)));
     const messages = [
-      ...(over ? turn : ended(turn, { status, error: 'Flotilla ended before the reply did.' }, this.core.now())),
+      ...closed,
       ...queued.map((message): Message => ({ ...message, status, error: 'Flotilla ended before this was sent.' })),
     ];
     this.core.db.transaction(() => {

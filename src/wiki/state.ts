@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Fault } from '../platform/errors.ts';
+import { explain, Fault } from '../platform/errors.ts';
 import type { Wiki } from './wiki.ts';
 
 const text = z.string().catch('');
@@ -32,11 +32,10 @@ export type Held = z.output<typeof heldSchema>;
 function parseState(wiki: Wiki, json = ''): State {
   try {
     return stateSchema.parse(JSON.parse(json.trim() || '{}'));
-  } catch {
-    throw new Fault(
-      'invalid',
-      `${wiki.places.state} is damaged. Restore it, or delete it to have the watched folders read again.`,
-    );
+  } catch (error) {
+    const why = error instanceof z.ZodError ? `"${error.issues[0]?.path.join('.')}" is wrong` : explain(error);
+    const fix = 'Correct it, or delete it to have the watched folders read again and dismissed findings shown again.';
+    throw new Fault('invalid', `${wiki.places.state} is damaged (${why}). ${fix}`);
   }
 }
 

@@ -16,6 +16,12 @@ import { nameKey } from './text.ts';
 
 /** At four bytes a character, with a date and a temporary ending, this still fits a file name. */
 const MAX_NAME_CHARS = 50;
+/** A file name may have 255 bytes, and these leave room for a number, `.error.md` and a temporary ending. */
+const MAX_STEM_BYTES = 212;
+const MAX_ENDING_BYTES = 16;
+
+const firstBytes = (text: string, bytes: number) =>
+  text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(bytes)).read);
 
 type Version = Pick<Stats, 'ino' | 'size' | 'mtimeMs' | 'ctimeMs'>;
 
@@ -90,11 +96,12 @@ export class Wiki {
     renameSync(this.path(from), target);
   }
 
-  /** The first of `name.ext`, `name-2.ext` and so on that nothing has taken. */
+  /** The first of `name.ext`, `name-2.ext` and so on that nothing has taken. A very long name is cut. */
   freeFile(wanted: string, taken: (file: string) => boolean = () => false): string {
-    const ending = posix.extname(wanted);
+    const { dir, name, ext } = posix.parse(wanted);
+    const [stem, ending] = [firstBytes(name, MAX_STEM_BYTES), firstBytes(ext, MAX_ENDING_BYTES)];
     for (let copy = 1; ; copy++) {
-      const file = copy === 1 ? wanted : `${wanted.slice(0, wanted.length - ending.length)}-${copy}${ending}`;
+      const file = posix.join(dir, `${stem}${copy === 1 ? '' : `-${copy}`}${ending}`);
       const present = lstatSync(join(this.core.vault.root, file), { throwIfNoEntry: false });
       if (!present && !taken(file) && !isProtectedName(posix.basename(file))) return file;
     }

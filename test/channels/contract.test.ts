@@ -266,6 +266,24 @@ describe.concurrent.each(TYPES)('%s', (type) => {
     t.expect(await kit.call('channels.outbox')).toMatchObject([{ status: type === 'discord' ? 'sent' : 'uncertain' }]);
   });
 
+  test('a full disk loses no message that comes in, and doubles none that goes out', async (t) => {
+    const kit = await openChannel(t, type);
+    const here = kit.platform.dm();
+    const { inbox, outbox } = kit.fleet.engine.channels;
+    const full = () => {
+      throw new Error('The disk is full.');
+    };
+    const adding = vi.spyOn(inbox, 'add').mockImplementation(full);
+    vi.spyOn(outbox, 'advance').mockImplementationOnce(full);
+    kit.platform.say(here, 'one');
+    await until(async () => (await kit.status()).detail?.includes('The disk is full.'));
+    adding.mockRestore();
+    await until(() => kit.errors.splice(0).length > 0);
+    kit.platform.say(here, 'two');
+    t.expect(firstLines(await kit.replies(here, 2))).toEqual(['echo one', 'echo two']);
+    t.expect(await kit.call('channels.outbox')).toMatchObject([{}, { status: 'uncertain' }]);
+  });
+
   test('a shutdown waits for a message that is on its way', async (t) => {
     const kit = await openChannel(t, type);
     kit.platform.faults.push({ held: () => kit.reaches('stopped') });

@@ -299,3 +299,12 @@ test('a page that is renamed while it is summarised is reported, and not made ag
   });
   expect(wiki.has(`${TOPICS}/gate.md`)).toBe(false);
 });
+
+test('a source with the longest name that a disk allows is archived or quarantined like any other', async () => {
+  const name = '長'.repeat(83);
+  const wiki = await openWiki({ [`${INBOX}/${name}.md`]: 'The gate is green.', [`${INBOX}/${name}.xlsx`]: 'x' });
+  wiki.model.fallback = eachLine;
+  for (let run = 0; run < 3; run++) expect((await wiki.run('ingest')).status).toBe('success');
+  expect(filesIn(join(wiki.world.work, INBOX))).toEqual({});
+  expect((await wiki.call('review')).map(({ check }) => check)).toEqual(['quarantined']);
+});

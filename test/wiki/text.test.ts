@@ -3,6 +3,7 @@ import { marked } from 'marked';
 import { expect, test } from 'vitest';
 import { partsOf } from '../../src/wiki/extract.ts';
 import { linksIn, linkTo, Resolver } from '../../src/wiki/links.ts';
+import { addLintReport, addToLog } from '../../src/wiki/log.ts';
 import { withBlock } from '../../src/wiki/markdown.ts';
 import { evidenceOf, parsePage, withBullets, withSummary } from '../../src/wiki/page.ts';
 import { comparable, gist, inert } from '../../src/wiki/text.ts';
@@ -121,3 +122,19 @@ test.each(['~', '```a\n', '````a\n```\n', ' ', '#', ':', '.', '](', '\n## Claims
     }
   },
 );
+
+test("the log takes each line once, whatever a model put in it, and keeps the user's text", () => {
+  const words = madeOf('a', ' ', '\n', '## Lint ', '<!-- wiki-keeper:end -->', '```', '~~~', '- ', '2027-01-10');
+  holds(userText, fc.array(words, { maxLength: 3 }), (mine, said) => {
+    let log = mine;
+    const wiki = { today: '2027-01-10', places: {}, edit: (_file, change) => (log = change(log)) };
+    const lines = said.map((text, at) => `2027-01-10 03:0${at} inbox: ${inert(text)}.`);
+    for (const _again of [1, 2]) {
+      addToLog(wiki, lines);
+      addLintReport(wiki, { Summary: said.map(inert) });
+    }
+    expect(onlyInserts(mine, log)).toBe(true);
+    for (const line of lines) expect(log.split(line.replace(/\s+/g, ' '))).toHaveLength(2);
+    expect(log.match(/^## Lint 2027/gm)).toHaveLength(1);
+  });
+});

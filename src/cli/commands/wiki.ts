@@ -6,6 +6,13 @@ import { counted, note, say, table, when } from '../output.ts';
 
 const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 
+/** For a call that takes seconds on a large wiki. */
+const during = <T>(shell: Shell, doing: string, call: Promise<T>) =>
+  shell.progress((report) => {
+    report(doing);
+    return call;
+  });
+
 function showFindings(findings: Output<'wiki.lint'>): void {
   for (const { id, check, file, message, fixed } of findings) {
     say(`${fixed ? 'fixed' : id}  ${check}  ${file}`, fixed ? 'dim' : 'bold');
@@ -116,10 +123,12 @@ function workCommands(shell: Shell, wiki: Shell['program']): void {
     .description('find pages, with no model call')
     .action((keeper: string, words: string[]) =>
       shell.withEngine(async (engine) =>
-        shell.print(await engine.call('wiki.search', { keeper, text: words.join(' ') }), (pages) =>
-          pages.length > 0
-            ? table(pages, { type: ({ type }) => type, file: ({ file }) => file, name: ({ name }) => name })
-            : say('No page matches.'),
+        shell.print(
+          await during(shell, 'Searching', engine.call('wiki.search', { keeper, text: words.join(' ') })),
+          (pages) =>
+            pages.length > 0
+              ? table(pages, { type: ({ type }) => type, file: ({ file }) => file, name: ({ name }) => name })
+              : say('No page matches.'),
         ),
       ),
     );
@@ -137,10 +146,7 @@ function workCommands(shell: Shell, wiki: Shell['program']): void {
     .description('check the wiki, with no model call')
     .action((keeper: string) =>
       shell.withEngine(async (engine) => {
-        const findings = await shell.progress((report) => {
-          report('Checking the wiki');
-          return engine.call('wiki.lint', { keeper });
-        });
+        const findings = await during(shell, 'Checking the wiki', engine.call('wiki.lint', { keeper }));
         const open = findings.filter(({ fixed }) => !fixed).length;
         shell.print(findings, () => {
           showFindings(findings);
@@ -169,7 +175,7 @@ function reviewCommands(shell: Shell, wiki: Shell['program']): void {
     .description('show what waits for your judgement')
     .action((keeper: string | undefined) =>
       shell.withEngine(async (engine) =>
-        shell.print(await engine.call('wiki.review', { keeper, fresh: true }), (items) => {
+        shell.print(await during(shell, 'Checking', engine.call('wiki.review', { keeper, fresh: true })), (items) => {
           if (items.length === 0) say('Nothing needs review.');
           for (const item of items) {
             showFindings([item]);
