@@ -1,9 +1,10 @@
+import { redactKnown } from '../platform/redact.ts';
 import { clipped } from '../platform/text.ts';
 import type { Approval } from '../runs/approvals.ts';
 import type { Runtime } from '../runs/index.ts';
 import type { Answer } from '../sdk/index.ts';
 import type { Button, Incoming } from './adapter.ts';
-import { fenced, literal, without } from './format/compose.ts';
+import { fenced, literal } from './format/compose.ts';
 import type { Outbox } from './outbox.ts';
 import type { Route } from './results.ts';
 
@@ -59,7 +60,8 @@ export class Asking {
     const { vault, turns } = this.core;
     const agent = vault.fleet.find('agent', approval.agent);
     const { markdown, buttons } = requestOf(approval);
-    const shown = without(agent ? turns.secrets(agent) : [], markdown);
+    // Masking what merely looks like a secret could hide part of a command.
+    const shown = redactKnown(markdown, agent ? turns.secrets(agent) : []);
     this.outbox.add({ channel, place, kind: 'approval', about: approval.id, markdown: shown, buttons });
   }
 

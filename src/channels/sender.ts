@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { redactKnown } from '../platform/redact.ts';
 import { knownSecrets } from '../platform/secrets.ts';
 import type { Env } from '../platform/state.ts';
 import { clipped } from '../platform/text.ts';
 import { Failure, type Adapter, type Outgoing, type Place, type Rate } from './adapter.ts';
-import { closed, without } from './format/compose.ts';
+import { closed } from './format/compose.ts';
 import type { Block } from './format/document.ts';
 import { parseMarkdown } from './format/parse.ts';
 import { split } from './format/split.ts';
@@ -32,7 +33,7 @@ export class Sender {
   ) {}
 
   masked(text: string): string {
-    return without(knownSecrets(this.env), text);
+    return redactKnown(text, knownSecrets(this.env));
   }
 
   failure(error: unknown): Failure {

@@ -1,9 +1,4 @@
-import { MASK } from '../../platform/redact.ts';
 import { codeBlock } from '../../platform/text.ts';
-
-/** Masks these values and nothing else: masking what merely looks like a secret could hide part of a command. */
-export const without = (secrets: string[], text: string): string =>
-  secrets.reduce((kept, secret) => (secret.length < 8 ? kept : kept.replaceAll(secret, MASK)), text);
 
 /** Markdown that shows this text as it is, on one line. */
 export const literal = (text: string): string => text.replace(/\s+/g, ' ').replace(/[\\`*_~[\]<>&#|]/g, '\\$&');
