@@ -6,7 +6,7 @@ import { HARNESSES, TITLES, type Harness } from '../hooks/events.ts';
 import { atHome } from '../hooks/homes.ts';
 import type { Outcome } from '../hooks/install/install.ts';
 import { rulesFile, saveRule, type PolicyRule } from '../hooks/rules.ts';
-import { changeSetting, MEANINGS, readSettings } from '../hooks/settings.ts';
+import { changeSetting, MEANINGS, readSetting, readSettings } from '../hooks/settings.ts';
 import { Fault } from '../platform/errors.ts';
 import type { Shell } from './command.ts';
 import { counted, dollars, note, say, table, when } from './output.ts';
@@ -89,7 +89,8 @@ export async function status(shell: Shell, named: Harness[], { home }: SetUp): P
     problems: sharedProblems(books),
   }));
   const all = [...harnesses.flatMap((harness) => harness.problems), ...problems];
-  shell.print({ harnesses, drain, problems }, () => {
+  const recall = (await import('../hooks/gaps.ts')).recallUse(env);
+  shell.print({ harnesses, drain, recall, problems }, () => {
     table(harnesses, {
       harness: ({ harness }) => TITLES[harness],
       installed: ({ routes }) => routes.join(' and ') || 'no',
@@ -101,6 +102,13 @@ export async function status(shell: Shell, named: Harness[], { home }: SetUp): P
     say(
       `\n${counted(queued, 'transcript')} queued. Today: ${today.runs} of ${counted(limits.daily_runs, 'call')}, ${dollars(today.cost_usd)} of ${dollars(limits.daily_usd)}.`,
     );
+    if (recall.sessions > 0) {
+      say(
+        `In the last 30 days, ${counted(recall.sessions, 'session')} had ${counted(recall.injections, 'injection')}.`,
+      );
+      for (const { id, count } of recall.most_shown) say(`  ${id}, ${counted(count, 'time')}`, 'dim');
+    }
+    if (!harnesses.some(({ installed }) => installed)) note('To install the hooks: flotilla hooks install');
     for (const { message, fix } of all) say(`! ${message}\n    ${fix}`, 'yellow');
   });
   if (all.length > 0) process.exitCode = 1;
@@ -114,7 +122,7 @@ export async function drain(shell: Shell, { retry }: { retry?: boolean }): Promi
   const [store, stop] = [new LearningStore(env), new AbortController()];
   for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => stop.abort());
   const { report, aside } = await withBooks(async (books) => ({
-    report: await drain(books, store, { retry, signal: stop.signal }),
+    report: await shell.progress((progress) => drain(books, store, { retry, signal: stop.signal, progress })),
     aside: books.setAside().length,
   })).finally(() => store.close());
   shell.print({ ...report, set_aside: aside }, () => {
@@ -171,8 +179,7 @@ export async function gaps(shell: Shell): Promise<void> {
 }
 
 export function config(shell: Shell, key?: string, value?: string): void {
-  if (key !== undefined && value === undefined)
-    throw new Fault('usage', `Give a value: flotilla hooks config ${key} VALUE`);
+  if (key !== undefined && value === undefined) return shell.print(readSetting(env, key), (set) => say(String(set)));
   if (key !== undefined && value !== undefined) changeSetting(env, key, value);
   shell.print(readSettings(env), (values) =>
     key
@@ -209,6 +216,7 @@ export async function addRule(
   message: string | undefined,
   { project }: { project?: string },
 ): Promise<void> {
+  if (/^[a-z][^(]* /.test(rule)) throw new Fault('usage', `A command is written with its tool: "Bash(${rule} *)".`);
   (await import('../sdk/permissions/rules.ts')).parseRule(rule);
   shell.print(saveRule(env, { decision, rule, message, project }), ({ source }) => say(`Added to ${source}.`));
 }

@@ -30,3 +30,6 @@ export function listErrors(env: Env, clear = false): (Logged & { count: number }
   if (clear) for (const log of logsOf(env)) rmSync(log, { force: true });
   return [...errors.values()].sort((a, b) => b.at.localeCompare(a.at));
 }
+
+/** Why a CLI cannot be used, less the long list of places where it was looked for. */
+export const withoutSearchPath = (error: unknown): string => explain(error).replace(/ Searched: .*?\.(?= [A-Z]|$)/, '');

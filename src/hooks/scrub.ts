@@ -1,23 +1,8 @@
+import { splitPrivate } from '../learnings/private.ts';
 import { MASK, redactPatterns } from '../platform/redact.ts';
 
-const PRIVATE = /<private\b[^<>]{0,200}>|<\/private\s*>/gi;
 const WRAPPERS =
   /<(flotilla-[\w-]+|system[-_]reminder|task-notification|local-command-\w+|bash-std\w+|environment_context|subagent_notification)\b[^<>]{0,200}>[^]*?(?:<\/\1>|$)/gi;
-
-/** Splits off `<private>` spans, which may nest. One that is never closed runs to the end. */
-export function splitPrivate(text: string): { open: string; hidden: string[] } {
-  const parts = { open: '', hidden: [] as string[] };
-  let [depth, from] = [0, 0];
-  const take = (end: number) =>
-    depth > 0 ? parts.hidden.push(text.slice(from, end)) : (parts.open += text.slice(from, end));
-  for (const { 0: tag, index } of text.matchAll(PRIVATE)) {
-    take(index);
-    depth = Math.max(0, depth + (tag[1] === '/' ? -1 : 1));
-    from = index + tag.length;
-  }
-  take(text.length);
-  return parts;
-}
 
 /** Without private spans, our own injections and what the harness adds. */
 export const visible = (text: string): string =>

@@ -53,6 +53,12 @@ export function readSettings(env: Env): Settings {
   return { ...DEFAULTS, ...values };
 }
 
+export function readSetting(env: Env, key: string): Settings[keyof Settings] {
+  const value = readSettings(env)[key as keyof Settings];
+  check(key, value);
+  return value;
+}
+
 /** Takes the value as it is typed at a terminal. */
 export function changeSetting(env: Env, key: string, text: string): void {
   const literal = typeof DEFAULTS[key as keyof Settings] !== 'string';

@@ -46,7 +46,8 @@ export async function select(store: LearningStore, filter: Filter): Promise<Summ
   return [...active, ...withdrawn.flatMap(({ key }) => store.summary(key) ?? []).filter(only)];
 }
 
-function tally(values: (string | undefined)[]): { name: string; count: number }[] {
+/** The commonest values first. */
+export function tally(values: (string | undefined)[]): { name: string; count: number }[] {
   const counts = new Map<string, number>();
   for (const value of values) if (value) counts.set(value, (counts.get(value) ?? 0) + 1);
   return [...counts]
@@ -129,7 +130,7 @@ export function duplicates(store: LearningStore, latest = 2000): Summary[][] {
       if (grouped.has(note.file)) return [];
       const words = wordsOf(note);
       const alike = store.keywords
-        .search(`${note.title} ${note.key_insight}`, { scopes: namesOf(note.project) })
+        .search(`${note.title} ${note.key_insight}`, { scopes: namesOf(note.project), hurried: true })
         .flatMap(({ key }) => store.summary(key) ?? [])
         .filter((other) => {
           const theirs = wordsOf(other);

@@ -66,6 +66,7 @@ export class Catalog {
        CREATE TABLE vectors (meaning TEXT PRIMARY KEY, vector BLOB NOT NULL)`,
       // Read again, since words are weighed by their place.
       "UPDATE notes SET stamp = ''",
+      'CREATE INDEX notes_by_stamp ON notes (path, stamp, sidecar_stamp)',
     ]);
     this.keywords = new KeywordIndex(this.db, 'notes', FIELD_WEIGHTS);
   }

@@ -8,6 +8,7 @@ import { slug } from '../vault/names.ts';
 import { withoutInjected } from './inject.ts';
 import { tierOf, type Relation } from './learning.ts';
 import { confidenceOf } from './parse.ts';
+import { splitPrivate } from './private.ts';
 
 /** A new note. Any other key of reflect's format may be added, and is written as given. */
 export interface Draft {
@@ -30,8 +31,8 @@ export interface Draft {
   [key: string]: unknown;
 }
 
-/** An unclosed span hides the rest. */
-export const withoutPrivate = (text: string): string => text.replace(/<private>[^]*?(<\/private>|$)/gi, '');
+/** Without `<private>` spans and our own injected text. */
+export const learnable = (text: string): string => withoutInjected(splitPrivate(text).open);
 
 function mapText(value: unknown, change: (text: string) => string): unknown {
   if (typeof value === 'string') return change(value);
@@ -42,7 +43,7 @@ function mapText(value: unknown, change: (text: string) => string): unknown {
 
 /** Takes secrets, `<private>` spans and our own injected text out of every string in a value. */
 export const cleaned = <T>(value: T, env: Env): Promise<T> =>
-  redactValue(mapText(value, (text) => withoutInjected(withoutPrivate(text))) as T, secretsIn(env));
+  redactValue(mapText(value, learnable) as T, secretsIn(env));
 
 /** reflect's file name, less its extension: the same note always has the same one. */
 export const stemOf = (title: string, body: string): string =>

@@ -15,10 +15,11 @@ const fileOf = (root: string, name: string) => join(root, 'corpora', `${slug(nam
 export function checkedFilter(given: unknown, where = ''): Filter {
   const result = z.object(filterShape).safeParse(given);
   if (result.success) return result.data;
-  throw new Fault(
-    where ? 'invalid' : 'usage',
-    where + result.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('\n'),
-  );
+  const problems = result.error.issues.map((issue) => {
+    const rule = issue.code === 'invalid_value' ? `must be one of ${issue.values.join(', ')}` : issue.message;
+    return `${where || '--'}${String(issue.path[0])}: ${rule}.`;
+  });
+  throw new Fault(where ? 'invalid' : 'usage', problems.join('\n'));
 }
 
 /** A saved filter. It is kept with the notes, and chooses afresh each time. */

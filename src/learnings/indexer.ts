@@ -19,15 +19,15 @@ export interface Refreshed {
   /** Paths that were read again, and paths that are gone. */
   changed: string[];
   removed: string[];
-  /** How many are still to be read, if time ran out. */
+  /** How many are still to be read after this step. */
   pending: number;
 }
 
 export interface RefreshOptions {
   /** Only these paths, relative to the store. */
   only?: string[];
-  /** No new batch starts after this instant. */
-  until?: number;
+  /** Told after each batch of a long indexing. */
+  progress?: (done: number, total: number) => void;
 }
 
 interface Stamps {
@@ -95,6 +95,7 @@ function record(catalog: Catalog, { path, stamp, sidecar_stamp }: Stamps, note: 
   name('hash', provenance.content_hash ?? '');
   for (const link of links) name('link', link.toLowerCase());
   if (active) {
+    name('speaker', entityKey(note.speaker ?? ''));
     for (const entity of entities) name('entity', entityKey(entity.name), entity.name, entity.type);
     for (const { source, target, type } of relations) {
       for (const end of [source, target]) name('entity', entityKey(end), end);
@@ -104,26 +105,41 @@ function record(catalog: Catalog, { path, stamp, sidecar_stamp }: Stamps, note: 
   return { key: path, scope, fields };
 }
 
+/** What each path's files were like when they were indexed. A note that has lapsed since has no stamps. */
+function stampsIn({ db, now }: Catalog, only?: string[]): Map<string, string> {
+  const rows = only ? 'notes WHERE path IN (SELECT value FROM json_each(?))' : 'notes';
+  // As one text, since making a row of each would take longer than looking at all the files.
+  const { json = '[]' } =
+    db.get<{ json: string }>(
+      `SELECT json_array(json_group_array(path), json_group_array(stamp || ' ' || sidecar_stamp)) AS json FROM ${rows}`,
+      ...(only ? [JSON.stringify(only)] : []),
+    ) ?? {};
+  const [paths = [], stamps = []] = JSON.parse(json) as string[][];
+  const known = new Map<string, string>();
+  paths.forEach((path, at) => known.set(path, stamps[at] ?? ''));
+  for (const { path } of db.all<{ path: string }>('SELECT path FROM notes WHERE expires <= ?', iso(now())))
+    if (known.has(path)) known.set(path, '');
+  return known;
+}
+
 /** Brings the index up to date with the files, a step at a time. It reads only those that changed. */
 export function* refreshInSteps(catalog: Catalog, only?: string[]): Generator<Refreshed> {
   const { db, root } = catalog;
-  const select = "SELECT path, stamp || ' ' || sidecar_stamp AS stamps FROM notes";
-  type Row = { path: string; stamps: string };
-  const rows = only ? only.flatMap((path) => db.all<Row>(`${select} WHERE path = ?`, path)) : db.all<Row>(select);
-  const known = new Map(rows.map((row) => [row.path, row.stamps]));
-  const lapsed = db.all<Row>(`${select} WHERE expires <= ?`, iso(catalog.now()));
-  for (const { path } of lapsed) if (known.has(path)) known.set(path, '');
-
+  const known = stampsIn(catalog, only);
   const files = only ? undefined : scan(root).files;
+  const hasSidecars = !files || [...files].some((name) => name.endsWith('.yaml'));
   const stale: (Stamps & { sidecar?: string })[] = [];
   let looked = 0;
   for (const path of files ?? new Set(only)) {
     if (++looked % LOOKS_PER_STEP === 0) yield { changed: [], removed: [], pending: stale.length };
-    const stamp = isNotePath(path) && stampOf(`${root}/${path}`);
+    const indexed = known.get(path);
+    const stamp = (indexed !== undefined || isNotePath(path)) && stampOf(`${root}/${path}`);
     if (!stamp) continue;
-    const sidecar = sidecarsOf(path).find((name) => (files ? files.has(name) : stampOf(`${root}/${name}`)));
+    const sidecar = hasSidecars
+      ? sidecarsOf(path).find((name) => (files ? files.has(name) : stampOf(`${root}/${name}`)))
+      : undefined;
     const sidecar_stamp = sidecar ? stampOf(`${root}/${sidecar}`) : '';
-    if (known.get(path) !== `${stamp} ${sidecar_stamp}`) stale.push({ path, stamp, sidecar, sidecar_stamp });
+    if (indexed !== `${stamp} ${sidecar_stamp}`) stale.push({ path, stamp, sidecar, sidecar_stamp });
     known.delete(path);
   }
 
@@ -142,12 +158,14 @@ export function* refreshInSteps(catalog: Catalog, only?: string[]): Generator<Re
   }
 }
 
-export function refresh(catalog: Catalog, { only, until = Infinity }: RefreshOptions = {}): Refreshed {
+export function refresh(catalog: Catalog, { only, progress }: RefreshOptions = {}): Refreshed {
   const steps: Refreshed[] = [];
+  let done = 0;
   for (const step of refreshInSteps(catalog, only)) {
     steps.push(step);
-    if (step.changed.length > 0 && Date.now() >= until) break;
+    done += step.changed.length;
+    if (step.pending > 0) progress?.(done, done + step.pending);
   }
   const all = (key: 'changed' | 'removed') => steps.flatMap((step) => step[key]);
-  return { changed: all('changed'), removed: all('removed'), pending: steps.at(-1)?.pending ?? 0 };
+  return { changed: all('changed'), removed: all('removed'), pending: 0 };
 }

@@ -9,9 +9,8 @@ import { formatNote } from '../vault/edit.ts';
 import { parseNote } from '../vault/frontmatter.ts';
 import { WITHDRAWN } from './catalog.ts';
 import { claudeMemories, isPointer } from './claude-memory.ts';
-import { withoutPrivate } from './compose.ts';
+import { learnable } from './compose.ts';
 import { sidecarsOf } from './files.ts';
-import { withoutInjected } from './inject.ts';
 import { keysOf, parsed, problemOf } from './parse.ts';
 import { homeOf } from './place.ts';
 import { checkoutAt, projectsAt } from './project.ts';
@@ -29,6 +28,14 @@ export interface Ingested {
   title?: string;
   id?: string;
   error?: string;
+}
+
+interface IngestOptions {
+  paths?: string[];
+  cwd: string;
+  project?: string;
+  dryRun?: boolean;
+  progress?: (done: number, total: number) => void;
 }
 
 const hashOf = (text: string) => createHash('sha256').update(text).digest('hex').slice(0, 16);
@@ -72,7 +79,7 @@ function notesIn(text: string): string[] {
   if (Object.keys(data).length > 0 || /^## (Problem|Solution)\s*$/m.test(body)) return [text];
   const sections = [{ title: '', lines: [] as string[] }];
   let fenced = false;
-  for (const line of withoutInjected(withoutPrivate(body)).split('\n')) {
+  for (const line of learnable(body).split('\n')) {
     if (/^\s*(```|~~~)/.test(line)) fenced = !fenced;
     const title = !fenced && /^#{1,3} +(.+)/.exec(line)?.[1];
     if (title) sections.push({ title, lines: [] });
@@ -93,11 +100,12 @@ function notesIn(text: string): string[] {
 /** Imports memory files, with no model. What is known is skipped, and a note whose source has changed is replaced. */
 export async function ingest(
   store: LearningStore,
-  { paths = [], cwd, project, dryRun }: { paths?: string[]; cwd: string; project?: string; dryRun?: boolean },
+  { paths = [], cwd, project, dryRun, progress }: IngestOptions,
 ): Promise<Ingested[]> {
   const { db } = store;
   const isKnown = (hash: string) => db.get("SELECT 1 FROM names WHERE kind = 'hash' AND name = ?", hash) !== undefined;
   const results: Ingested[] = [];
+  const sources = paths.length > 0 ? givenSources(paths, project) : usualSources(store, cwd);
 
   async function take({ file, tool, project }: Source, text: string): Promise<void> {
     if (isKnown(hashOf(text))) return void results.push({ source: file, outcome: 'known' });
@@ -134,7 +142,8 @@ export async function ingest(
     }
   }
 
-  for (const source of paths.length > 0 ? givenSources(paths, project) : usualSources(store, cwd)) {
+  for (const [done, source] of sources.entries()) {
+    progress?.(done, sources.length);
     try {
       const text = readText(source.file);
       if (text?.trim()) await take(source, text);

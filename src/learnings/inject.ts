@@ -31,7 +31,8 @@ export interface Injection {
 }
 
 /** Text without the blocks that `inject` made, so that a lesson is never learned from itself. */
-export const withoutInjected = (text: string): string => text.replace(new RegExp(`<${TAG}>[^]*?</${TAG}>`, 'g'), '');
+export const withoutInjected = (text: string): string =>
+  text.replace(new RegExp(`<${TAG}>(?:[^](?!<${TAG}>))*?</${TAG}>`, 'g'), '');
 
 /** A block that `withoutInjected` removes. Nothing inside can close it early. */
 export const injectedBlock = (text: string): string =>

@@ -40,6 +40,7 @@ export class Keeper {
     private readonly report: (error: unknown) => void,
   ) {
     makePrivateFolder(store.state);
+    store.db.onReset(() => this.notice());
     this.notice();
   }
 
@@ -79,6 +80,7 @@ export class Keeper {
 
   private async index(only?: string[]): Promise<void> {
     if (this.closed) return;
+    this.store.db.keepOnDisk();
     if (!only) this.watch(['', ...scan(this.store.root).folders]);
     await this.store.refreshGently(only, () => this.closed);
     this.embedding = this.embedding.then(() => this.embed()).catch(this.fail);
@@ -147,7 +149,7 @@ export class Keeper {
     const reply = async () => {
       const { token, text, projects } = JSON.parse(body) as WarmRequest;
       if (!timingSafeEqual(Buffer.from(token), Buffer.from(this.token))) return socket.destroy();
-      const similar = await this.store.semantic()?.similar(text, projects && ['', ...projects]);
+      const similar = await this.store.nearest(text, projects);
       return similar ? socket.end(JSON.stringify([...similar])) : socket.destroy();
     };
     socket

@@ -3,6 +3,9 @@ export const STATUSES = ['active', 'superseded', 'expired', 'archived', 'quarant
 /** Only active notes are recalled. */
 export type Status = (typeof STATUSES)[number];
 
+/** The tag of a note from a session that had not ended. It ranks a little lower. */
+export const SPECULATIVE = 'speculative';
+
 /** What the index knows of a note. */
 export interface Summary {
   id: string;

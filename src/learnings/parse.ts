@@ -69,7 +69,7 @@ const labelled = (body: string, label: string) =>
 const section = (body: string, heading: string) =>
   new RegExp(`^#+ ${heading}[ \\t]*\\n+((?:(?!#+ ).*\\n?)+)`, 'im').exec(body)?.[1]?.trim() || undefined;
 
-export const withoutComments = (body: string): string => body.replace(/<!--[^]{0,2000}?-->/g, '').trim();
+export const withoutComments = (body: string): string => body.replace(/<!--(?:(?!<!--)[^]){0,2000}?-->/g, '').trim();
 
 function statusOf(path: string, keys: ReturnType<typeof keysOf>): Status {
   const written = keys.text('status')?.toLowerCase() ?? '';
@@ -160,7 +160,7 @@ export function parseLearning(path: string, file: string, source: string, sideca
     ...graphOf(keys, sidecar),
     links: [
       ...new Set(
-        [...keys.list('links'), ...(prose.match(/\[\[[^\]\n]{1,200}\]\]/g) ?? [])].map((link) =>
+        [...keys.list('links'), ...(prose.match(/\[\[[^[\]\n]{1,200}\]\]/g) ?? [])].map((link) =>
           link.replace(/^\[+|[|#].*|\]+$/g, '').replace(/^.*\/|\.md$/g, ''),
         ),
       ),

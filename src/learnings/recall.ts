@@ -3,7 +3,7 @@ import { termsOf } from '../platform/terms.ts';
 import { DAY, iso } from '../platform/time.ts';
 import type { Catalog } from './catalog.ts';
 import { CANDIDATES, fuse, shortened, type Similarities } from './fusion.ts';
-import type { Hit, Summary } from './learning.ts';
+import { SPECULATIVE, type Hit, type Summary } from './learning.ts';
 import { periodIn } from './period.ts';
 import { withContext } from './related.ts';
 
@@ -48,7 +48,7 @@ function standing(note: Summary, now: number): number {
     (1 + 0.25 * (note.confidence - 0.6)) *
     (1 + 0.05 * freshness) *
     (1 + 0.05 * (1 - 1 / note.proof_count)) *
-    (note.tags.includes('speculative') ? 0.9 : 1)
+    (note.tags.includes(SPECULATIVE) ? 0.9 : 1)
   );
 }
 

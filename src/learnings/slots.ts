@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Fault } from '../platform/errors.ts';
 import { readText, writeText } from '../platform/files.ts';
@@ -22,6 +22,13 @@ export async function writeSlot({ root, env }: Catalog, given: Omit<Slot, 'file'
   if (text && others.reduce((sum, slot) => sum + slot.text.length, text.length) > MAX_PINNED_CHARS)
     throw new Fault('invalid', `Slots hold ${MAX_PINNED_CHARS} characters together. Clear or shorten one first.`);
   if (text) writeText(file, `${text}\n`);
-  else rmSync(file, { force: true });
+  else if (existsSync(file)) rmSync(file);
+  else
+    throw new Fault(
+      'not_found',
+      given.project && existsSync(join(slotFolder(root), `${name}.md`))
+        ? `"${name}" is pinned for every project. Add --general.`
+        : `There is no slot "${name}" here. See: flotilla learnings slots`,
+    );
   return { name, project: given.project, file, text };
 }

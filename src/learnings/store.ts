@@ -3,12 +3,12 @@ import { dirname, relative, sep } from 'node:path';
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { Fault } from '../platform/errors.ts';
 import { readText, writeText } from '../platform/files.ts';
-import { isDamage } from '../platform/sqlite.ts';
 import { iso } from '../platform/time.ts';
 import { editNote, type Changes } from '../vault/edit.ts';
 import { slug } from '../vault/names.ts';
 import { Catalog, WITHDRAWN } from './catalog.ts';
 import { cleaned, compose, confidenceKeys, contradicts, stemOf, type Draft } from './compose.ts';
+import { distinctive } from './distinctive.ts';
 import { readAt, sidecarsOf } from './files.ts';
 import type { Similarities } from './fusion.ts';
 import { meaningOf, refresh, refreshInSteps, type Refreshed, type RefreshOptions } from './indexer.ts';
@@ -51,18 +51,13 @@ export class LearningStore extends Catalog {
   }
 
   /** Starts the index afresh from the files. Vectors are kept, unless the index is damaged. */
-  rebuild(): Refreshed {
-    try {
-      if (this.db.get<{ quick_check: string }>('PRAGMA quick_check')?.quick_check !== 'ok') this.db.discard();
-    } catch (error) {
-      if (!isDamage(error)) throw error;
-      this.db.discard();
-    }
+  rebuild(options?: Pick<RefreshOptions, 'progress'>): Refreshed {
+    this.db.verify();
     this.db.transaction(() => {
       for (const table of ['notes', 'names', 'relations']) this.db.run(`DELETE FROM ${table}`);
       this.keywords.clear();
     });
-    const change = this.refresh();
+    const change = this.refresh(options);
     this.semantic()?.prune();
     return change;
   }
@@ -91,6 +86,11 @@ export class LearningStore extends Catalog {
     return inject(this, text, { reread: (only) => this.refresh({ only }), similar, ...options });
   }
 
+  /** The notes nearest in meaning: general ones and these projects', or else all. Unset while semantic search is off. */
+  async nearest(text: string, projects?: string[]): Promise<Similarities | undefined> {
+    return this.semantic()?.similar(distinctive(this, text), projects && ['', ...projects]);
+  }
+
   override close(): void {
     this.meanings?.stop();
     super.close();
@@ -98,10 +98,9 @@ export class LearningStore extends Catalog {
 
   /** A model that will not load costs recall its meaning, and no more. */
   private async similar(text: string, projects?: string[]): Promise<Similarities | undefined> {
-    const semantic = this.semantic();
     try {
-      await semantic?.catchUp({ most: EMBEDDED_PER_SEARCH });
-      return await semantic?.similar(text, projects && ['', ...projects]);
+      await this.semantic()?.catchUp({ most: EMBEDDED_PER_SEARCH });
+      return await this.nearest(text, projects);
     } catch (error) {
       return this.onFault(error);
     }
@@ -205,8 +204,11 @@ export class LearningStore extends Catalog {
 
   private existing(name: string): string {
     const path = this.pathOf(name);
-    if (path === undefined)
-      throw new Fault('not_found', `There is no learning "${name}". Find its id with: flotilla recall WORDS`);
+    if (path === undefined) {
+      const [near] = this.keywords.search(name.replace(/^lrn-/, ''), { limit: 1 });
+      const hint = near ? `Did you mean ${this.summary(near.key)?.id}?` : 'Find its id with: flotilla recall WORDS';
+      throw new Fault('not_found', `There is no learning "${name}". ${hint}`);
+    }
     return path;
   }
 
@@ -237,7 +239,7 @@ export class LearningStore extends Catalog {
     const project = note.project ?? '';
     const sql = 'SELECT path FROM notes WHERE id = ? AND +scope = ? AND path != ?';
     for (const { path } of this.db.all<{ path: string }>(sql, note.id, project, own)) this.retire(path);
-    for (const { key } of this.keywords.search(note.title, { scopes: namesOf(project) })) {
+    for (const { key } of this.keywords.search(note.title, { scopes: namesOf(project), hurried: true })) {
       const other = this.summary(key);
       if (
         other &&

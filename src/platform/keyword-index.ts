@@ -135,9 +135,9 @@ export class KeywordIndex<Field extends string> {
   /** The same, with what is needed to judge whether the hits are any good. */
   rank(query: string, { limit = 10, scopes, hurried }: SearchOptions = {}): Ranked {
     const { db, name } = this;
-    const totals = db.get<{ count: number; length: number }>(`SELECT count, length FROM ${name}_totals`);
-    if (!totals?.count) return { hits: [], shares: new Map(), total: 0 };
-    const { terms, words } = planQuery(query, this.vocabulary(totals.count), hurried);
+    const totals = this.totals();
+    if (totals.count === 0) return { hits: [], shares: new Map(), total: 0 };
+    const { terms, words } = planQuery(query, this.vocabulary(), hurried);
 
     const scores = new Float32Array(this.lastId() + 1);
     const order = ['word', 'joined', 'weak'];
@@ -196,13 +196,13 @@ export class KeywordIndex<Field extends string> {
     };
   }
 
-  private vocabulary(total: number): Vocabulary {
+  vocabulary(): Vocabulary {
     const { db, name } = this;
     const counts = `SELECT term, total(count) AS count FROM ${name}_postings
       WHERE term IN (SELECT value FROM json_each(?)) GROUP BY term`;
     const longer = `SELECT DISTINCT term FROM ${name}_postings WHERE term > ?1 AND term < ?1 || '~' LIMIT 4`;
     return {
-      total,
+      total: this.totals().count,
       counts: (terms) =>
         new Map(
           db
@@ -260,6 +260,10 @@ export class KeywordIndex<Field extends string> {
         else db.run(`INSERT INTO ${name}_postings (count, data, term, block) VALUES (?, ?, ?, ?)`, ...row);
       }
     }
+  }
+
+  private totals(): { count: number; length: number } {
+    return this.db.get(`SELECT count, length FROM ${this.name}_totals`) ?? { count: 0, length: 0 };
   }
 
   private lastId(): number {

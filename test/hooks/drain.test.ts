@@ -220,6 +220,19 @@ test('in the background it waits for a session to go quiet, and leaves alone wha
   expect(await drain({ background: true })).toMatchObject({ skipped: 1, queued: 1 });
 });
 
+test('a note from a session that has only gone quiet is speculative until the session ends', async () => {
+  const { queue, drain, clock, model, call } = await drainWorld();
+  const tags = async () => (await call('learnings.list', {})).notes.map(({ tags }) => tags);
+  model.script(answer());
+  queue(CORRECTED(), { ended: false });
+  clock.ahead = 11 * 60_000;
+  await drain({ background: true });
+  expect(await tags()).toEqual([['dependencies', 'speculative']]);
+  queue(said('thanks'));
+  expect(await drain({ background: true })).toMatchObject({ runs: 0 });
+  expect(await tags()).toEqual([['dependencies']]);
+});
+
 test('with no CLI to use, the entry is kept and not blamed', async () => {
   const { queue, drain, env, call } = await drainWorld((world) => pathWithout(world, 'claude'));
   changeSetting(env, 'backend', 'claude');

@@ -5,6 +5,7 @@ import { listErrors } from '../../src/hooks/errors.ts';
 import { waiting } from '../../src/hooks/inbox.ts';
 import { readRules } from '../../src/hooks/rules.ts';
 import { changeSetting } from '../../src/hooks/settings.ts';
+import { learningsRoot, learningsState } from '../../src/learnings/place.ts';
 import { filesIn, flotilla, flotillaJson } from '../support/cli.ts';
 import { PROJECT, writeFiles } from '../support/world.ts';
 import { bash, contextOf, fire, hooksWorld, installedCommand, noteFile, notesIn, run, settled } from './support.ts';
@@ -42,6 +43,17 @@ describe('recall', () => {
     const reply = await fire(world, 'UserPromptSubmit', { prompt }, { harness: 'copilot' });
     expect(reply).toEqual({ additionalContext: expect.stringContaining('Edited by hand.') });
     expect(listErrors(world.env)).toEqual([]);
+    const { recall } = (await flotillaJson(world, ['hooks', 'status', 'claude'])).value;
+    expect(recall.most_shown).toEqual([{ id: 'cents', count: recall.injections }]);
+  });
+
+  test('finds the question after a long paste, and mends a damaged index', async () => {
+    const world = await withNotes();
+    expect(await ask(world, { prompt: `${'. '.repeat(10_000)}${prompt}` })).toContain('Floats drift');
+    writeFiles(learningsState(world.env, learningsRoot(world.env)), { 'index.db': 'garbage '.repeat(1000) });
+    await ask(world, { session_id: 's2' });
+    await settled(world);
+    expect(await ask(world, { session_id: 's3' })).toContain('Floats drift');
   });
 
   test("starts a session with the project's sure notes, and does not repeat them", async () => {

@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { lessonScores, writeLessons } from '../../bench/lessons.ts';
 import { detail, duplicates, graph, merge, overview, select } from '../../src/learnings/browse.ts';
 import { Catalog } from '../../src/learnings/catalog.ts';
+import { distinctive } from '../../src/learnings/distinctive.ts';
 import { inject, injectAtStart, withoutInjected } from '../../src/learnings/inject.ts';
 import { projectsAt } from '../../src/learnings/project.ts';
 import { DAY } from '../../src/platform/time.ts';
@@ -188,6 +189,16 @@ describe('ranking', () => {
     expect(await ids('otter')).toEqual(['u2', 'u3', 'u1']);
   });
 
+  test('a query is embedded without the words and the speakers that are all over the store', async () => {
+    const turns = Array.from({ length: 60 }, (_, at) => [
+      `t${at}`,
+      { body: `${at < 20 ? 'Ana' : `P${at}`}: Ledgerly ${at ? '' : 'walrus'}`, session_id: 's' },
+    ]);
+    const { store } = await openStore(Object.fromEntries(turns));
+    expect(distinctive(store, "Where is Ana's Ledgerly walrus?").replace(/ +/g, ' ')).toBe('Where is walrus?');
+    expect(distinctive(store, 'What is Ledgerly?')).toBe('What is Ledgerly?');
+  });
+
   test('a period in the query favours its notes', async () => {
     const { ids } = await openStore({
       march: { title: 'Walrus', created: '2026-03-10' },
@@ -205,7 +216,7 @@ describe('changes', () => {
     const sha = 'a94a8fe5ccb19ba61c4c0873d391e987982fbbd3';
     const draft = {
       title: 'Seed: first',
-      key_insight: `export API_KEY=hunter2hunter2 at ${sha} <private>my address</private>`,
+      key_insight: `export API_KEY=hunter2hunter2 at ${sha} <private why="x"><private>a</private> my address</private>`,
     };
     const note = await store.create(draft);
     expect(basename(note.file)).toMatch(/^seed-first-[\da-f]{6}\.md$/);

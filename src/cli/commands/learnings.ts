@@ -70,6 +70,7 @@ export function learningsCommands(shell: Shell): void {
     'status',
   );
   const list = add('list [query...]', "list every project's notes, newest first")
+    .alias('search')
     .option('--project <name>', 'only this project, or "general"')
     .option('--status <status>', 'active, superseded, expired, archived, quarantined, unreadable or any')
     .option('--limit <n>', 'how many', wholeNumber(1), 50);
@@ -116,7 +117,7 @@ export function learningsCommands(shell: Shell): void {
   does(add('append <name> <text...>', 'add a line to one', slots).option(...general), saved, 'appendSlot');
   does(add('clear <name>', 'remove one', slots).option(...general), saved, 'setSlot');
 
-  const semantic = add('semantic', 'search by meaning, with a local model');
+  const semantic = add('semantic', 'search learnings, memories and wikis by meaning, with a local model');
   const on = add('on', 'fetch a model and embed the notes', semantic);
   does(on.option('--model <name|dir>', 'a Hugging Face model with ONNX weights, or a folder'), upkeep, 'semanticOn');
   does(add('off', 'go back to keywords alone', semantic), upkeep, 'semanticOff');

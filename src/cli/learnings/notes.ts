@@ -1,4 +1,4 @@
-import { text as textOf } from 'node:stream/consumers';
+import { existsSync } from 'node:fs';
 import * as browse from '../../learnings/browse.ts';
 import { confidenceKeys } from '../../learnings/compose.ts';
 import { sidecarsOf } from '../../learnings/files.ts';
@@ -7,6 +7,7 @@ import { tierOf, type Learning, type Summary } from '../../learnings/learning.ts
 import { fullText } from '../../learnings/tools.ts';
 import { Fault } from '../../platform/errors.ts';
 import { readText } from '../../platform/files.ts';
+import { textOrStdin } from '../command.ts';
 import { counted, note, say, table } from '../output.ts';
 import { embedAll, filterOf, type Options, type Session } from './session.ts';
 
@@ -20,6 +21,13 @@ function sayBriefly({ id, title, key_insight, project, confidence }: Summary): v
   say(title, 'bold');
   if (key_insight && key_insight !== title) say(`  ${key_insight}`);
   say(`  ${id} · ${project ?? 'general'} · ${tierOf(confidence)} confidence\n`, 'dim');
+}
+
+function whyNothing({ store }: Session, query: string, confined: boolean): string {
+  if (!store.db.get('SELECT 1 FROM notes'))
+    return `There are no learnings in ${store.root} yet. Add one with \`flotilla learn\`, or have your sessions do it: flotilla hooks install`;
+  const elsewhere = confined && store.keywords.search(query, { limit: 1, scopes: store.activeScopes() }).length > 0;
+  return elsewhere ? 'Nothing matches here, but something does in another project. Add --all.' : 'Nothing matches.';
 }
 
 export async function recall(session: Session): Promise<void> {
@@ -47,9 +55,7 @@ export async function recall(session: Session): Promise<void> {
     if (whole) sayWhole(whole);
     else hits.forEach(sayBriefly);
     if (hits.length > 0) return;
-    const elsewhere =
-      projects && !only && store.keywords.search(query, { limit: 1, scopes: store.activeScopes() }).length > 0;
-    note(elsewhere ? 'Nothing matches here, but something does in another project. Add --all.' : 'Nothing matches.');
+    note(whyNothing(session, query, Boolean(projects && !only)));
   });
 }
 
@@ -65,12 +71,15 @@ const keysFrom = ({ title, insight, tag, category, confidence, forgetAfter, proj
 
 function contents(file: string): string {
   const text = readText(file);
-  if (text === undefined) throw new Fault('not_found', `There is no file ${file}.`);
-  return text;
+  if (text !== undefined) return text;
+  if (existsSync(file))
+    throw new Fault('usage', `"${file}" is not a file. To add a folder of notes: flotilla learnings ingest FOLDER`);
+  const hint = /\s/.test(file) ? ' To learn those words, put --title before them.' : '';
+  throw new Fault('not_found', `There is no file "${file}".${hint}`);
 }
 
 async function learnFile({ store, options }: Session, file: string) {
-  const text = file === '-' ? await textOf(process.stdin) : contents(file);
+  const text = file === '-' ? await textOrStdin(file) : contents(file);
   const beside = sidecarsOf(file)
     .map((name) => (name === file ? undefined : readText(name)))
     .find(Boolean);

@@ -26,21 +26,24 @@ export interface Session {
 
 export type Action = (session: Session) => unknown;
 
+/** Commands that read no note through the index, or that must work whatever state the store is in. */
+const WITHOUT_INDEX = new Set<unknown>(['reindex', 'folder', 'mcp', 'off', 'slots', 'export', 'consolidate']);
+
 /** Runs an action on the store, with edits made by hand taken in. */
 export async function withStore(shell: Shell, command: Command, action: Action): Promise<void> {
   const options = command.opts<Options>();
   if (options.general && options.project) throw new Fault('usage', 'Give --project or --general, not both.');
   const store = new LearningStore(process.env);
   store.onFault = (error) => void note(`Searching by keywords alone. ${explain(error)}`, 'yellow');
+  const session = { shell, store, args: command.args, options, projects: projectsAt(process.cwd(), process.env) };
+  const run = async () => {
+    if (![command.name(), command.parent?.name()].some((name) => WITHOUT_INDEX.has(name)))
+      await shell.progress((report) => store.refresh({ progress: (...done) => report('Indexing notes', ...done) }));
+    await action(session);
+  };
   try {
-    try {
-      // These must work whatever state the store is in.
-      if (!['reindex', 'folder', 'mcp'].includes(command.name())) store.refresh();
-    } catch (error) {
-      if (!isDamage(error)) throw error;
-      store.rebuild();
-    }
-    await action({ shell, store, args: command.args, options, projects: projectsAt(process.cwd(), process.env) });
+    // A damaged index has been emptied by the time it says so.
+    await run().catch((error: unknown) => (isDamage(error) ? run() : Promise.reject(error as Error)));
   } finally {
     store.close();
   }

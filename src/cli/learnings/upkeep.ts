@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { overview } from '../../learnings/browse.ts';
 import { learningsRoot } from '../../learnings/place.ts';
 import { saveLearningSettings } from '../../learnings/settings.ts';
-import { Fault } from '../../platform/errors.ts';
+import { explain, Fault } from '../../platform/errors.ts';
 import type { Shell } from '../command.ts';
 import { counted, note, say } from '../output.ts';
 import { embedAll, type Session } from './session.ts';
@@ -29,9 +29,16 @@ export function status({ shell, store }: Session): void {
 }
 
 export async function ingest({ shell, store, args, options: { project, dryRun } }: Session): Promise<void> {
-  const results = await (
-    await import('../../learnings/ingest.ts')
-  ).ingest(store, { paths: args, cwd: process.cwd(), project, dryRun });
+  const { ingest } = await import('../../learnings/ingest.ts');
+  const results = await shell.progress((report) =>
+    ingest(store, {
+      paths: args,
+      cwd: process.cwd(),
+      project,
+      dryRun,
+      progress: (...done) => report('Reading files', ...done),
+    }),
+  );
   const having = (outcome: string) => results.filter((result) => result.outcome === outcome);
   shell.print(results, () => {
     for (const { title } of having('added')) say(`+ ${title}`);
@@ -79,6 +86,7 @@ export async function semanticOn(session: Session): Promise<void> {
   store.semantic()?.prune();
   shell.print({ semantic: true, model: model.name, folder: model.folder }, () => {
     say(`Semantic search is on, with ${model.name}.`);
+    note('It serves learnings, agent memory and wikis.');
     note('Hooks use it while an engine is running (flotilla serve), and keywords otherwise.');
   });
 }
@@ -92,7 +100,11 @@ export function folder({ shell, store: { env, root }, args: [chosen], options }:
   if (chosen || options.reset) {
     if (env.GLOBAL_LEARNINGS_PATH)
       throw new Fault('conflict', 'GLOBAL_LEARNINGS_PATH is set, and decides. Unset it first.');
-    if (chosen) mkdirSync(join(chosen, 'documents'), { recursive: true });
+    try {
+      if (chosen) mkdirSync(join(chosen, 'documents'), { recursive: true });
+    } catch (error) {
+      throw new Fault('invalid', `Notes cannot be kept in ${chosen}. Choose another folder. ${explain(error)}`);
+    }
     saveLearningSettings(env, { folder: chosen && resolve(chosen) });
   }
   shell.print({ folder: learningsRoot(env) }, ({ folder }) => {
@@ -118,7 +130,10 @@ function vaultIfAny(shell: Shell): string | null {
 export async function reindex(session: Session): Promise<void> {
   const { shell, store } = session;
   const vault = vaultIfAny(shell);
-  const learnings = store.rebuild().changed.length;
+  const { changed } = await shell.progress((report) =>
+    store.rebuild({ progress: (...done) => report('Indexing notes', ...done) }),
+  );
+  const learnings = changed.length;
   await embedAll(session).catch(store.onFault);
   if (vault) await shell.withEngine((engine) => engine.call('reindex'));
   const { problems } = overview(store);

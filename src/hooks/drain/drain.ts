@@ -14,7 +14,7 @@ import { readTranscript } from '../transcripts/read.ts';
 import type { Books, Entry } from './books.ts';
 import { excerptOf, findSignals, withoutHidden } from './excerpt.ts';
 import { apply, validated, type Applied } from './operations.ts';
-import { noteSignals, withdrawProvisional } from './provisional.ts';
+import { confirmSpeculative, noteSignals, withdrawProvisional } from './provisional.ts';
 import { demoteReverted, noteCommits } from './reverts.ts';
 import { NoWriter, Writer } from './writer.ts';
 
@@ -28,6 +28,7 @@ export interface DrainOptions {
   /** Take up the transcripts that were set aside. */
   retry?: boolean;
   signal?: AbortSignal;
+  progress?: (doing: string, done?: number, total?: number) => void;
 }
 
 export interface DrainReport extends Applied {
@@ -46,7 +47,10 @@ export interface DrainReport extends Applied {
 export async function drain(books: Books, store: LearningStore, options: DrainOptions = {}): Promise<DrainReport> {
   const settings = readSettings(books.env);
   let unlock;
-  while (!(unlock = books.lock())) await sleep(200, undefined, { signal: options.signal });
+  while (!(unlock = books.lock())) {
+    options.progress?.('Waiting for another drain');
+    await sleep(200, undefined, { signal: options.signal });
+  }
   try {
     return await new Drain(books, store, settings, options).run();
   } finally {
@@ -82,9 +86,13 @@ class Drain {
     books.takeIn();
     if (options.retry) books.retry();
     await noteSignals(books, store);
-    for (const entry of books.queued()) {
+    const queued = books.queued();
+    for (const [done, entry] of queued.entries()) {
+      options.progress?.('Distilling sessions', done, queued.length);
       try {
-        if (this.isDue(entry)) while (await this.pass(entry));
+        if (!this.isDue(entry)) continue;
+        while (await this.pass(entry));
+        if (entry.ended && !entry.subagent) await confirmSpeculative(books, store, entry.session);
       } catch (error) {
         if (options.signal?.aborted) break;
         await this.failed(entry, error);
@@ -189,6 +197,7 @@ class Drain {
       project: projects[0],
       model,
       shown,
+      speculative: Boolean(this.options.background) && !entry.ended,
     });
     for (const file of files) books.noteFrom(entry.session, file, false);
     const { created, updated, retired } = applied;

@@ -1,6 +1,7 @@
+import { splitPrivate } from '../../learnings/private.ts';
 import { redact } from '../../platform/redact.ts';
 import { DENIED } from '../rules.ts';
-import { clip, splitPrivate, visible } from '../scrub.ts';
+import { clip, visible } from '../scrub.ts';
 import { endsInLoop, isCorrection, testOutcome, type SignalType } from '../signals.ts';
 import { fingerprint } from '../state.ts';
 import { subjectOf } from '../tools.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Summary } from '../../learnings/learning.ts';
+import { SPECULATIVE, type Summary } from '../../learnings/learning.ts';
 import type { LearningStore } from '../../learnings/store.ts';
 import { Fault } from '../../platform/errors.ts';
 import { iso } from '../../platform/time.ts';
@@ -71,13 +71,15 @@ interface Source {
   project?: string;
   model: string;
   shown: Summary[];
+  /** The session has only gone quiet, and may yet take it back. */
+  speculative: boolean;
 }
 
 /** Safe to repeat: the store knows a note that it has, and a session that it has counted. */
 export async function apply(
   store: LearningStore,
   answer: z.infer<typeof Answer>,
-  { entry, project, model, shown }: Source,
+  { entry, project, model, shown, speculative }: Source,
 ) {
   const applied: Applied = { created: [], updated: [], retired: [] };
   const files: string[] = [];
@@ -91,6 +93,7 @@ export async function apply(
     const note = await store.create({
       ...fields,
       title: fields.title.replace(/\s+/g, ' ').trim(),
+      tags: speculative ? [...fields.tags, SPECULATIVE] : fields.tags,
       project: scope === 'project' ? project : undefined,
       session_id: entry.session,
       provenance: { source_tool: entry.harness, source_path: entry.transcript, detected_at: iso(store.now()), model },

@@ -1,4 +1,5 @@
 import type { Draft } from '../../learnings/compose.ts';
+import { SPECULATIVE } from '../../learnings/learning.ts';
 import { projectsAt } from '../../learnings/project.ts';
 import type { LearningStore } from '../../learnings/store.ts';
 import { DAY, iso } from '../../platform/time.ts';
@@ -67,5 +68,13 @@ export function withdrawProvisional(books: Books, store: LearningStore, session:
   for (const { file, provisional, at } of books.notesFrom(session)) {
     const note = provisional && at <= readAt ? store.find(file) : undefined;
     if (note?.status === 'active' && !note.frontmatter.updated) store.retire(file);
+  }
+}
+
+/** A session that has ended stands by the notes that were taken while it was only quiet. */
+export async function confirmSpeculative(books: Books, store: LearningStore, session: string): Promise<void> {
+  for (const { file } of books.notesFrom(session).filter(({ provisional }) => !provisional)) {
+    const { tags = [] } = store.find(file) ?? {};
+    if (tags.includes(SPECULATIVE)) await store.update(file, { tags: tags.filter((tag) => tag !== SPECULATIVE) });
   }
 }

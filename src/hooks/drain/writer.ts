@@ -1,9 +1,9 @@
 import { machineSettings } from '../../platform/machine.ts';
 import { makePrivateFolder } from '../../platform/state.ts';
 import { HOUR, MINUTE } from '../../platform/time.ts';
-import { explain } from '../../platform/errors.ts';
 import { prompt } from '../../runs/prompts.ts';
 import { AgentError, costOf, highestPrice, startSession, type BackendName, type Session } from '../../sdk/index.ts';
+import { withoutSearchPath } from '../errors.ts';
 import type { Settings } from '../settings.ts';
 import { hooksFile } from '../state.ts';
 import type { Books, Entry } from './books.ts';
@@ -41,7 +41,7 @@ export class Writer {
         if (!known) return await this.call(backend, entry, text);
       } catch (error) {
         if (!(error instanceof AgentError) || !UNUSABLE.includes(error.code)) throw error;
-        const reason = explain(error).replace(/ Searched: .*?\.(?= [A-Z]|$)/, '');
+        const reason = withoutSearchPath(error);
         this.unusable.set(backend, reason);
         if (error.code === 'usage_limit') books.rest(backend, error.resetsAt?.getTime() ?? books.now() + HOUR, reason);
       }

@@ -3,6 +3,7 @@ import { explain, Fault } from '../../platform/errors.ts';
 import { machineSettings } from '../../platform/machine.ts';
 import type { Env } from '../../platform/state.ts';
 import { locate } from '../../sdk/process/locate.ts';
+import { withoutSearchPath } from '../errors.ts';
 import { HARNESSES, type Harness } from '../events.ts';
 import { harnessHome } from '../homes.ts';
 import { configFile } from './config-file.ts';
@@ -70,7 +71,7 @@ async function seekTrust(env: Env, { consent, hooks }: { consent: () => Promise<
       return (await trust.isTrusted()) ? [] : [untrusted];
     });
   } catch (error) {
-    return [`${untrusted} Codex could not be asked: ${explain(error)}`];
+    return [`${untrusted} Codex could not be asked: ${withoutSearchPath(error)}`];
   }
 }
 

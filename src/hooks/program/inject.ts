@@ -1,4 +1,5 @@
 import { Catalog } from '../../learnings/catalog.ts';
+import { shortened } from '../../learnings/fusion.ts';
 import { inject, injectAtStart, type Injection, type InjectOptions } from '../../learnings/inject.ts';
 import { pinnedText } from '../../learnings/pinned.ts';
 import { projectsAt } from '../../learnings/project.ts';
@@ -13,7 +14,6 @@ import { sessionFile, type Hook, type Reply } from './hook.ts';
 const INDEX_WAIT_MS = 3000;
 /** No timer can end a wait for a lock. */
 const LOCK_WAIT_MS = 500;
-const MAX_QUERY_CHARS = 8000;
 
 /** A subagent has a context of its own, so what its parent was shown is new to it. */
 const shownFile = (hook: Hook) => sessionFile(hook, hook.agent ? `shown-${fingerprint(hook.agent)}` : 'shown');
@@ -25,19 +25,23 @@ async function recall(
   const settings = readSettings(hook.env);
   const catalog = new Catalog(hook.env);
   catalog.db.patienceMs = LOCK_WAIT_MS;
+  const reread = () => startUpkeep(hook, { waitMs: INDEX_WAIT_MS });
+  // An index that was found damaged is empty now, and would stay so until the next session.
+  let refilling: Promise<void> | undefined;
+  catalog.db.onReset(() => (refilling ??= reread()));
   const found = await find(catalog, {
     projects: projectsAt(hook.cwd, hook.env),
     seen: readLog<{ ids: string[] }>(shownFile(hook)).flatMap(({ ids }) => ids),
     maxNotes: settings.recall_notes,
     maxChars: settings.recall_chars,
-    reread: () => startUpkeep(hook, { waitMs: INDEX_WAIT_MS }),
-  });
+    reread,
+  }).finally(() => refilling);
   if (found) appendLog(shownFile(hook), { ids: found.ids });
   return found?.text;
 }
 
 export async function forPrompt(hook: Hook, prompt: string): Promise<Reply> {
-  const query = visible(prompt).slice(0, MAX_QUERY_CHARS);
+  const query = shortened(visible(prompt));
   if (!query) return {};
   const context = await recall(hook, (catalog, options) => inject(catalog, query, options));
   if (!context && !hook.agent) noteMiss(hook, query);

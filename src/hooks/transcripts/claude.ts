@@ -13,7 +13,7 @@ interface Row {
   isMeta?: boolean;
   isCompactSummary?: boolean;
   isSidechain?: boolean;
-  message?: { content?: string | Block[] };
+  message?: { content?: string | (Block | null)[] };
   attachment?: { type: string; prompt?: unknown };
 }
 
@@ -25,10 +25,11 @@ export function claudeReader() {
     if ((type !== 'user' && type !== 'assistant') || isMeta || isCompactSummary) return [];
     const role = type === 'user' && isSidechain ? 'task' : type;
     const content = message?.content ?? [];
-    if (typeof content === 'string') return [{ id, role, text: content }];
+    if (!Array.isArray(content)) return [{ id, role, text: textOf(content) }];
     return content.flatMap((block): Step[] => {
-      if (block.type === 'text') return [{ id, role, text: block.text }];
-      if (block.type === 'tool_use') calls.set(block.id, toolCall(block.name, block.input));
+      if (!block) return [];
+      if (block.type === 'text') return [{ id, role, text: textOf(block.text) }];
+      if (block.type === 'tool_use') calls.set(block.id, toolCall(textOf(block.name), block.input));
       const call = block.type === 'tool_result' && calls.get(block.tool_use_id);
       if (!call) return [];
       const [text, failed] = [textOf(block.content), block.is_error === true];

@@ -54,7 +54,7 @@ export const codexReader =
       case 'AgentMessage':
         return [{ id, role: 'assistant', text: textOf(item.content) }];
       case 'CommandExecution':
-        return tool('Bash', item.command?.at(-1), item.aggregated_output);
+        return tool('Bash', [item.command].flat().at(-1), item.aggregated_output);
       case 'FileChange':
         return tool('Edit', { path: Object.keys(item.changes ?? {}).join(', '), changes: item.changes }, item.stderr);
       case 'McpToolCall':

@@ -22,12 +22,13 @@ interface Row {
 
 export function copilotReader() {
   const calls = new Map<string | undefined, ToolCall>();
-  return ({ type, id, agentId, data = {} }: Row): Step[] => {
-    const text = data.content ?? '';
+  return ({ type, id, agentId, data }: Row): Step[] => {
+    if (!data) return [];
+    const text = textOf(data.content);
     if (type === 'user.message')
-      return data.source?.startsWith('skill') ? [] : [{ id, role: agentId ? 'task' : 'user', text }];
+      return textOf(data.source).startsWith('skill') ? [] : [{ id, role: agentId ? 'task' : 'user', text }];
     if (type === 'assistant.message') return [{ id, role: 'assistant', text }];
-    if (type === 'tool.execution_start') calls.set(data.toolCallId, toolCall(data.toolName ?? '', data.arguments));
+    if (type === 'tool.execution_start') calls.set(data.toolCallId, toolCall(textOf(data.toolName), data.arguments));
     const call = type === 'tool.execution_complete' && calls.get(data.toolCallId);
     if (!call) return [];
     const failed = data.success === false || Boolean(data.shellExecution?.exitCode);
