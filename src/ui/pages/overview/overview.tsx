@@ -65,6 +65,10 @@ export function OverviewPage() {
       <Loaded query={query}>
         {(overview) => {
           const unused = overview.recent.length === 0 && overview.active.length === 0 && !overview.indexing;
+          // A first try that fails is when the checks are most wanted.
+          const { recent } = overview;
+          const failing =
+            recent.length > 0 && recent.length < SHOWN && recent.every(({ status }) => status === 'failure');
           return (
             <div class="fl-stack">
               {!unused && <Figures {...overview} />}
@@ -76,6 +80,7 @@ export function OverviewPage() {
                   ) : (
                     <>
                       <Active agents={agents} />
+                      {failing && <Welcome />}
                       <RunsChart days={overview.days} />
                       <Recent {...overview} />
                     </>

@@ -15,8 +15,14 @@ const rows = (findings: Output<'doctor'>) =>
           <span class="fl-unseen">{LOOKS[status][1]}</span>
         </>
       }
-      about={<Prose text={`${message} ${fix ?? ''}`} />}
-    />
+      about={<Prose text={message} />}
+    >
+      {fix && (
+        <div>
+          <Prose text={fix} />
+        </div>
+      )}
+    </Row>
   ));
 
 /** What `flotilla doctor` finds. `brief` folds away what is well, apart from the CLIs. */

@@ -22,7 +22,7 @@ export function ModelPicker({
   const chosen = data?.find(({ id, isDefault }) => (model.value ? id === model.value : isDefault));
   const unset = { value: '', label: inherited };
   const hint = error
-    ? `${BACKENDS[adapter]} gave no list. ${error.message}`
+    ? `${BACKENDS[adapter]} gave no list. ${error.message.replace(/ Searched: .*?\.(?= |$)/, '')}`
     : data
       ? model.value && chosen?.description
       : `Asking ${BACKENDS[adapter]} for its models…`;
