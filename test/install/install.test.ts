@@ -1,51 +1,20 @@
-import { execFile } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { promisify } from 'node:util';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
 import { flotilla, flotillaJson } from '../support/cli.ts';
 import { testWorld } from '../support/harness.ts';
 import { PROJECT, writeFiles } from '../support/world.ts';
+import { LONG, tool, useCheckout } from './checkout.ts';
 
-const LONG = 900_000;
-const outside = mkdtempSync(join(tmpdir(), 'flotilla-install-'));
-const repository = join(outside, 'repository');
-
-/** npm and git run as the user would run them, to reach the registry. The product never does. */
-const tool = (command, args, cwd) =>
-  promisify(execFile)(command, args, {
-    cwd,
-    env: { ...globalThis.npmEnv, PATH: `${dirname(process.execPath)}:/usr/bin:/bin` },
-    maxBuffer: 2 ** 26,
-  });
-
-beforeAll(async () => {
-  // A repository of the files as they are now, committed or not.
-  const { stdout } = await tool('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], PROJECT);
-  writeFiles(
-    repository,
-    Object.fromEntries(
-      stdout
-        .split('\0')
-        .filter(Boolean)
-        .map((file) => [file, readFileSync(join(PROJECT, file))]),
-    ),
-  );
-  await tool(
-    'sh',
-    ['-c', 'git init -q && git add -A && git -c user.name=t -c user.email=t@example.invalid commit -qm all'],
-    repository,
-  );
-});
-afterAll(() => rmSync(outside, { recursive: true, force: true }), LONG);
+const { outside, repository } = useCheckout();
 
 const SOURCES = {
   'npm pack': async () =>
     join(
       outside,
-      JSON.parse((await tool('npm', ['pack', '--json', '--silent', '--pack-destination', outside], PROJECT)).stdout)[0]
-        .filename,
+      JSON.parse(
+        (await tool('npm', ['pack', '--json', '--silent', '--pack-destination', outside], repository)).stdout,
+      )[0].filename,
     ),
   'a git URL': () => `git+file://${repository}`,
 };
