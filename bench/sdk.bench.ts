@@ -1,15 +1,24 @@
 // The SDK beside the bare CLIs, on a scripted model that answers at once, so that only overhead is timed.
 // A turn is timed from nothing to a closed process. The bare CLI is `claude -p` or `codex exec` on its native binary.
-import { startSession } from '../src/sdk/index.ts';
+// Both have the same environment. A spare is started a moment before, and its start is not timed.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { decide, policyOf, prepareSession, Spare, startSession } from '../src/sdk/index.ts';
 import { agentFiles, startEngine, writeFleet } from '../test/support/fleet.ts';
+import { offlineEnv } from '../test/support/offline.ts';
 import { createWorld } from '../test/support/world.ts';
 import { bareCli, MODELS, sandboxedClaude } from './bare-cli.ts';
 import { compare, figure } from './measure.ts';
 
 export default async function () {
   const world = await createWorld({ sandbox: true });
-  const open = (backend, mode) =>
-    startSession({ backend, model: MODELS[backend], cwd: world.work, env: world.env, permissions: { mode } });
+  const optionsFor = (backend, permissions) => ({
+    backend,
+    model: MODELS[backend],
+    cwd: world.work,
+    env: offlineEnv(world),
+    permissions,
+  });
+  const open = (backend, mode) => startSession(optionsFor(backend, { mode }));
   async function turn(session) {
     const { error } = await session.send('hello');
     if (error) throw error;
@@ -30,6 +39,29 @@ export default async function () {
         ...alike,
       });
     }
+
+    for (const backend of ['claude', 'codex']) {
+      const ahead = async () => {
+        const options = { ...optionsFor(backend), spare: new Spare() };
+        prepareSession(options);
+        await sleep(500);
+        const start = performance.now();
+        const session = await startSession(options);
+        await turn(session);
+        await Promise.all([options.spare.close(), session.close()]);
+        return performance.now() - start;
+      };
+      await compare(`One turn on ${backend}, from a spare`, ahead, { against: bareCli(world, backend), runs: 5 });
+    }
+
+    const rules = (tool, pattern) => Array.from({ length: 50 }, (_, at) => `${tool}(${pattern(at)})`);
+    const deny = [...rules('Bash', (at) => `tool${at} -rf *`), ...rules('Read', (at) => `private${at}/**/*.key`)];
+    const policy = policyOf(optionsFor('codex', { deny }));
+    const command = 'cd notes && grep -rn TODO a.md b.md | sort | head -5 > todo.md';
+    await compare(
+      'The gate, on a pipeline under 100 rules',
+      () => void decide(policy, { id: '', name: 'Bash', input: { command } }),
+    );
 
     const thread = /"thread_id":"([^"]+)"/.exec(await bareCli(world, 'codex')[1]())[1];
     for (const mode of [undefined, 'bypassPermissions']) {

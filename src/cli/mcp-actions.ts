@@ -29,7 +29,11 @@ function pairs(given: string[] = [], separator: string, form: string): Record<st
 }
 
 export async function add(shell: Shell, engine: Connection, name: string, words: string[], options: AddOptions) {
-  const [first = '', ...args] = words;
+  // A whole command in one pair of quotes.
+  const quoted = words.length === 1 && /^[\w.-]+ [^"'\\]*$/.test(words.join(''));
+  const [first = '', ...args] = quoted ? words.join('').trim().split(/\s+/) : words;
+  if (args.length === 0 && /^(localhost|[\w-]+(\.[\w-]+)+)(:\d+$|(:\d+)?\/(mcp|sse)\b)/i.test(first))
+    throw new Fault('usage', `Start the address with https:// or http://. If it is a program, write ./${first}.`);
   const remote = /^https?:\/\//i.test(first);
   const { secretEnv = [], bearer, clientId, scope } = options;
   const misplaced = remote

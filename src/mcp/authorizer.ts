@@ -1,16 +1,14 @@
 import {
   auth,
-  ClientCredentialsProvider,
   computeScopeUnion,
   extractWWWAuthenticateParams,
   OAuthError,
-  PrivateKeyJwtProvider,
   refreshAuthorization,
 } from '@modelcontextprotocol/client';
-import { createPrivateKey } from 'node:crypto';
 import { KEYS, type Credentials } from './credentials.ts';
 import { authFetch, loadGrant, saveGrant, tokensOf, withGrantLock, type Grant } from './grant.ts';
 import { needsSecret, reasonOf, signedOut, Trouble, type Challenge } from './trouble.ts';
+import { unattendedProvider } from './unattended.ts';
 
 type Token = Pick<Grant, 'access_token' | 'renew_at' | 'scope'>;
 
@@ -75,10 +73,10 @@ export class Authorizer {
 
   private refused(challenge: Challenge, lacksScope = false): Trouble {
     const { credentials } = this;
-    const { name, auth, oauth, file } = credentials.server;
+    const { name, auth, file } = credentials.server;
     const why = lacksScope ? `It needs more access (${challenge.scope ?? 'it does not say which'}).` : undefined;
     if (this.fixed) return needsSecret(why ?? 'It refused its token.', [credentials.nameOf(KEYS.token)]);
-    if (auth === 'none' || oauth?.grant === 'client_credentials')
+    if (auth === 'none' || credentials.unattended)
       return new Trouble('signed_out', `${why ?? 'It refused access.'} Check how it signs in, in ${file}.`, challenge);
     const needed = lacksScope ? computeScopeUnion(this.token?.scope, challenge.scope) : undefined;
     return signedOut(name, why ?? (this.token ? 'Its sign-in has ended.' : 'It is not signed in.'), {
@@ -89,10 +87,10 @@ export class Authorizer {
 
   /** Requests that need a new token at the same time wait for the same one. */
   private renew(challenge: Challenge = {}): Promise<void> {
-    const { auth, oauth } = this.credentials.server;
+    const { auth } = this.credentials.server;
     if (this.fixed || auth === 'none') return Promise.reject(this.refused(challenge));
     const renewal = () =>
-      oauth?.grant === 'client_credentials'
+      this.credentials.unattended
         ? this.signInAlone(challenge)
         : withGrantLock(this.credentials, () => this.refresh(challenge));
     return (this.renewing ??= renewal().finally(() => (this.renewing = undefined)));
@@ -126,27 +124,22 @@ export class Authorizer {
     await saveGrant(credentials, renewed).then(() => (this.unsaved = undefined), credentials.host.bus.report);
   }
 
-  /** The client credentials grant. Its tokens are cheap to get again, so they are not stored. */
+  /** These tokens are cheap to get again, so they are not stored. */
   private async signInAlone({ scope: asked, resourceMetadataUrl }: Challenge): Promise<void> {
     const { credentials } = this;
-    const { client_id: clientId = '', scopes = [] } = credentials.server.oauth ?? {};
-    const scope = computeScopeUnion(...scopes, asked);
-    const privateKey = await credentials.get(KEYS.privateKey);
-    const settings = { clientId, scope, logger: {} };
+    const { file, oauth } = credentials.server;
+    const scope = computeScopeUnion(...(oauth?.scopes ?? []), asked);
     try {
-      const algorithm = privateKey && createPrivateKey(privateKey).asymmetricKeyType === 'ec' ? 'ES256' : 'RS256';
-      const provider = privateKey
-        ? new PrivateKeyJwtProvider({ ...settings, privateKey, algorithm })
-        : new ClientCredentialsProvider({
-            ...settings,
-            clientSecret: (await credentials.get(KEYS.clientSecret)) ?? '',
-          });
+      const provider = await unattendedProvider(credentials, scope);
       await auth(provider, { serverUrl: this.url, scope, resourceMetadataUrl, fetchFn: authFetch });
-      const tokens = provider.tokens();
+      const tokens = await provider.tokens();
       this.token = tokens && tokensOf(tokens, credentials.host.now());
     } catch (error) {
-      const secret = credentials.nameOf(privateKey ? KEYS.privateKey : KEYS.clientSecret);
-      throw new Trouble('signed_out', `It could not sign in: ${reasonOf(error)} Check client_id and ${secret}.`);
+      const secrets = credentials.proofs.map((key) => credentials.nameOf(key)).join(' and ');
+      throw new Trouble(
+        'signed_out',
+        `It could not sign in: ${reasonOf(error)} Check ${secrets}, and oauth in ${file}.`,
+      );
     }
   }
 }

@@ -160,7 +160,8 @@ export class Connection {
     if (this.flood.signal.aborted) return new Trouble('down', `${this.flood.signal.reason as string} ${fix}`);
     if (error instanceof SdkError && UNREADABLE.includes(error.code))
       return new Trouble('down', `Its answer is not valid MCP: ${short(reasonOf(error))} ${fix}`);
-    if (isMissing(error)) return new Trouble('down', `There is no program "${server.command}". ${fix}`);
+    const hint = / -/.test(server.command ?? '') ? ' Its arguments go in args.' : '';
+    if (isMissing(error)) return new Trouble('down', `There is no program "${server.command}".${hint} ${fix}`);
     if (this.program && error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed) {
       const said = lastWords(withoutSecrets(this.program.stderr, host.env));
       return new Trouble('down', `It stopped${said ? `, saying "${short(said)}"` : ''}. ${fix}`);

@@ -8,7 +8,13 @@ import { needsSecret, type Trouble } from './trouble.ts';
 export const PLACEHOLDER = /\$\{([A-Za-z]\w{0,99})\}/g;
 
 /** The keys under which a server keeps its sign-in. */
-export const KEYS = { token: 'TOKEN', oauth: 'OAUTH', clientSecret: 'CLIENT_SECRET', privateKey: 'PRIVATE_KEY' };
+export const KEYS = {
+  token: 'TOKEN',
+  oauth: 'OAUTH',
+  clientSecret: 'CLIENT_SECRET',
+  privateKey: 'PRIVATE_KEY',
+  idToken: 'ID_TOKEN',
+};
 
 /** The name of one server's secret. Two servers may each want an `API_KEY`. */
 export const ownSecret = (server: string, key: string): string => secretName(`MCP_${server}_${key}`);
@@ -32,6 +38,17 @@ export class Credentials {
     return [...new Set([...env_secret_keys, ...named])];
   }
 
+  /** The secrets that it signs in with, if it does so without a person. */
+  get proofs(): string[] {
+    const grant = this.server.oauth?.grant;
+    if (grant === 'cross_app') return [KEYS.clientSecret, KEYS.idToken];
+    return grant === 'client_credentials' ? [this.has(KEYS.privateKey) ? KEYS.privateKey : KEYS.clientSecret] : [];
+  }
+
+  get unattended(): boolean {
+    return this.proofs.length > 0;
+  }
+
   nameOf(key: string): string {
     return ownSecret(this.server.name, key);
   }
@@ -46,18 +63,12 @@ export class Credentials {
 
   /** The secrets that it needs and whether each is there, without opening the keychain. */
   wanted(): { name: string; set: boolean }[] {
-    const { auth, oauth } = this.server;
     const named = this.keys.map((key) => ({
       name: this.nameOf(key),
       set: this.has(key) || this.secrets.has(key) || Boolean(this.inherited(key)),
     }));
     const own = (key: string) => ({ name: this.nameOf(key), set: this.has(key) });
-    const client = own(this.has(KEYS.privateKey) ? KEYS.privateKey : KEYS.clientSecret);
-    return [
-      ...named,
-      ...(auth === 'bearer' ? [own(KEYS.token)] : []),
-      ...(oauth?.grant === 'client_credentials' ? [client] : []),
-    ];
+    return [...named, ...(this.server.auth === 'bearer' ? [own(KEYS.token)] : []), ...this.proofs.map(own)];
   }
 
   lacking(): Trouble | undefined {

@@ -154,11 +154,7 @@ export class Servers {
   async beginSignIn(name: string): Promise<SignIn> {
     const server = this.host.vault.fleet.get('mcp', name);
     const credentials = new Credentials(this.host, server);
-    if (
-      server.transport === 'stdio' ||
-      (server.auth ?? 'oauth') !== 'oauth' ||
-      server.oauth?.grant === 'client_credentials'
-    )
+    if (server.transport === 'stdio' || (server.auth ?? 'oauth') !== 'oauth' || credentials.unattended)
       throw new Fault('usage', `${server.name} does not sign in with a browser. See ${server.file}.`);
     const problem = await credentials.secrets.problem();
     if (problem) throw new Fault('unavailable', `${problem} ${NO_KEYCHAIN_FIX}`);

@@ -9,7 +9,7 @@ import { testWorld } from '../support/harness.ts';
 import { serverFile, signIn } from '../support/mcp-remote.ts';
 import { PROJECT } from '../support/world.ts';
 
-/** All of the suite's `auth/` scenarios but the extension for enterprise identity providers. */
+/** All of the suite's `auth/` scenarios. */
 const SCENARIOS = [
   ...['metadata-default', 'metadata-var1', 'metadata-var2', 'metadata-var3', 'basic-cimd', 'pre-registration'],
   ...['scope-from-www-authenticate', 'scope-from-scopes-supported', 'scope-omitted-when-undefined'],
@@ -22,19 +22,22 @@ const SCENARIOS = [
   ],
   ...['token-endpoint-auth-basic', 'token-endpoint-auth-post', 'token-endpoint-auth-none'],
   ...['2025-03-26-oauth-metadata-backcompat', '2025-03-26-oauth-endpoint-fallback'],
-  ...['client-credentials-basic', 'client-credentials-jwt'],
+  ...['client-credentials-basic', 'client-credentials-jwt', 'cross-app-access-complete-flow'],
 ];
 
 /** What a user would do: register the server, use a tool, and sign in when told to, though not for ever. */
 async function play(world, scenario, { url, context }) {
   const oauth = {
     client_id: scenario === 'basic-cimd' ? 'https://conformance-test.local/client-metadata.json' : context.client_id,
-    grant: scenario.startsWith('client-credentials') ? 'client_credentials' : undefined,
+    grant: scenario.startsWith('client-credentials') ? 'client_credentials' : context.idp_issuer && 'cross_app',
+    idp_issuer: context.idp_issuer,
+    idp_client_id: context.idp_client_id,
   };
   writeFleet(world, serverFile('suite', { url, oauth: JSON.parse(JSON.stringify(oauth)) }));
   const env = {
     FLOTILLA_SECRET_MCP_SUITE_CLIENT_SECRET: context.client_secret,
     FLOTILLA_SECRET_MCP_SUITE_PRIVATE_KEY: context.private_key_pem,
+    FLOTILLA_SECRET_MCP_SUITE_ID_TOKEN: context.idp_id_token,
   };
   const { engine, call, close } = await startEngine(world, { env });
   try {

@@ -22,6 +22,10 @@ test('the commands add a server, sign in, list its tools, sign out and remove it
   const world = await testWorld();
   const remote = await startRemote(world);
   writeFleet(world, agentFiles('clerk'));
+  expect(await flotilla(world, ['mcp', 'add', 'shop', remote.url.replace('http://', '')])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('https://'),
+  });
   const added = await flotillaJson(world, ['mcp', 'add', 'shop', remote.url, '--agent', 'clerk']);
   expect(added.value).toMatchObject({ transport: 'http', file: '_fleet/mcp/shop.md', agents: ['clerk'] });
   expect(await flotilla(world, ['mcp', 'list', '--check'])).toMatchObject({

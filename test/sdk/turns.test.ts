@@ -50,7 +50,9 @@ describe.each(TARGETS)('tools on $name', (target) => {
     const tool = ['flotilla', 'double'];
     world.model.script({ tool, input: { count: 21 } }, { tool, input: { count: -1 } }, { tool, input: { count: 'x' } });
     const events = await eventsOf(
-      (await openSession(world, target, { tools: [double], permissions: { mode: 'dontAsk' } })).send('go'),
+      (
+        await openSession(world, target, { tools: [double], builtinTools: false, permissions: { mode: 'dontAsk' } })
+      ).send('go'),
     );
 
     expect(world.model.toolOutputs).toEqual(
@@ -59,25 +61,32 @@ describe.each(TARGETS)('tools on $name', (target) => {
     expect(ofType(events, 'tool_call')[0].call).toMatchObject({ name: 'mcp__flotilla__double', input: { count: 21 } });
   });
 
-  test('an MCP server is used, and one that fails is reported', async () => {
-    const world = await testWorld();
-    const mcpServers = {
-      'my-greeter': {
-        type: 'stdio',
-        command: process.execPath,
-        args: [join(PROJECT, 'test/support/mcp-server.js')],
-        env: { GREETING: 'Hej' },
-      },
-      broken: { type: 'stdio', command: process.execPath, args: ['-e', 'process.exit(1)'] },
-    };
-    world.model.script({ mcp: ['my-greeter', 'greet'], input: { name: 'Ada' } });
-    const session = await openSession(world, target, { mcpServers, permissions: { allow: ['mcp__my-greeter'] } });
-    const events = await eventsOf(session.send('go'));
+  test.each([true, false])(
+    'an MCP server is used, and one that fails is reported, with built-in tools %s',
+    async (builtinTools) => {
+      const world = await testWorld();
+      const mcpServers = {
+        'my-greeter': {
+          type: 'stdio',
+          command: process.execPath,
+          args: [join(PROJECT, 'test/support/mcp-server.js')],
+          env: { GREETING: 'Hej' },
+        },
+        broken: { type: 'stdio', command: process.execPath, args: ['-e', 'process.exit(1)'] },
+      };
+      world.model.script({ mcp: ['my-greeter', 'greet'], input: { name: 'Ada' } });
+      const session = await openSession(world, target, {
+        mcpServers,
+        builtinTools,
+        permissions: { allow: ['mcp__my-greeter'] },
+      });
+      const events = await eventsOf(session.send('go'));
 
-    expect(world.model.toolOutputs[0]).toContain('Hej Ada');
-    expect(ofType(events, 'tool_call')[0].call.name).toBe('mcp__my-greeter__greet');
-    expect(ofType(events, 'mcp_error')).toMatchObject([{ server: 'broken' }]);
-  });
+      expect(world.model.toolOutputs[0]).toContain('Hej Ada');
+      expect(ofType(events, 'tool_call')[0].call.name).toBe('mcp__my-greeter__greet');
+      expect(ofType(events, 'mcp_error')).toMatchObject([{ server: 'broken' }]);
+    },
+  );
 
   test('a limit on turns stops a looping agent in mid-turn', async () => {
     const world = await testWorld();

@@ -51,7 +51,7 @@ export function buildPolicy(options: SessionOptions, env: Environment, hasSandbo
     join(codexHome(env), 'shell_snapshots'),
   ];
   const startup = [claudeHome(env), codexHome(env), ...PROTECTED_AT_HOME.map((name) => join(home, name))];
-  const tools = options.tools ?? [];
+  const { tools = [], builtinTools = true } = options;
   return {
     mode,
     cwd,
@@ -59,9 +59,10 @@ export function buildPolicy(options: SessionOptions, env: Environment, hasSandbo
     allow: (given.allow ?? []).map(parseRule),
     ask: (given.ask ?? []).map(parseRule),
     deny: (given.deny ?? []).map(parseRule),
-    sandboxed: walled && hasSandbox,
+    // With no shell there is nothing to put in one, and it takes time to start.
+    sandboxed: walled && hasSandbox && builtinTools,
     network: given.network ?? false,
-    builtinTools: options.builtinTools ?? true,
+    builtinTools,
     roots: real([cwd, ...(given.writablePaths ?? [])]),
     protectedPaths: walled ? real([...startup, ...(given.protectedPaths ?? [])]) : [],
     hiddenPaths: walled ? real([...logins, ...(given.hiddenPaths ?? [])]) : [],

@@ -29,6 +29,8 @@ export const targetOf = ({ url, command, args = [], transport }: Server): string
   transport === 'stdio' ? [command, ...args].join(' ') : (url ?? '');
 
 export const usesBrowser = ({ transport, auth = 'oauth', oauth }: Server): boolean =>
-  (transport === 'http' || transport === 'sse') && auth === 'oauth' && oauth?.grant !== 'client_credentials';
+  (transport === 'http' || transport === 'sse') &&
+  auth === 'oauth' &&
+  (oauth?.grant ?? 'authorization_code') === 'authorization_code';
 
 export const useServers = () => useQuery('mcp.list', {}, { on: ['mcp.changed', 'secrets.changed'] });
