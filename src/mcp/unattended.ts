@@ -1,13 +1,21 @@
 import {
   ClientCredentialsProvider,
   CrossAppAccessProvider,
-  discoverAndRequestJwtAuthGrant,
   PrivateKeyJwtProvider,
+  requestJwtAuthorizationGrant,
   type OAuthClientProvider,
 } from '@modelcontextprotocol/client';
 import { createPrivateKey } from 'node:crypto';
 import { KEYS, type Credentials } from './credentials.ts';
 import { authFetch } from './grant.ts';
+
+/** The library's discovery refuses a provider whose metadata leaves out what only a browser sign-in needs. */
+async function tokenEndpointOf(issuer: string): Promise<string> {
+  const response = await authFetch(`${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`);
+  const { token_endpoint } = (await response.json().catch(() => ({}))) as { token_endpoint?: unknown };
+  if (typeof token_endpoint !== 'string') throw new Error(`${issuer} does not say where it gives out tokens`);
+  return token_endpoint;
+}
 
 /** How a server that needs no person proves who it is: by a client secret, a private key, or an ID token. */
 export async function unattendedProvider(credentials: Credentials, scope?: string): Promise<OAuthClientProvider> {
@@ -26,8 +34,8 @@ export async function unattendedProvider(credentials: Credentials, scope?: strin
     clientSecret,
     fetchFn: authFetch,
     async assertion({ authorizationServerUrl, resourceUrl }) {
-      const { jwtAuthGrant } = await discoverAndRequestJwtAuthGrant({
-        idpUrl: idp_issuer,
+      const { jwtAuthGrant } = await requestJwtAuthorizationGrant({
+        tokenEndpoint: await tokenEndpointOf(idp_issuer),
         audience: authorizationServerUrl,
         resource: resourceUrl,
         idToken: (await credentials.get(KEYS.idToken)) ?? '',

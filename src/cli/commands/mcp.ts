@@ -38,7 +38,7 @@ function serverCommands(shell: Shell): void {
     .command('add <name> <address-or-command...>')
     .description('register one by its address, or by its command after --')
     .addOption(new Option('--transport <kind>', 'default: from the address').choices(['stdio', 'http', 'sse']))
-    .option('--agent <name>', 'give it to this agent (repeatable)', repeated)
+    .option('--agent <agent>', 'give it to this agent (repeatable)', repeated)
     .option('--env <NAME=value>', 'a variable for the command (repeatable)', repeated)
     .option('--secret-env <NAME>', 'a variable whose value is a secret (repeatable)', repeated)
     .option('--cwd <dir>', 'where the command starts, from the vault')
@@ -52,7 +52,7 @@ function serverCommands(shell: Shell): void {
     );
 
   mcp
-    .command('remove <name>')
+    .command('remove <server>')
     .description('remove one, with its secrets and grants')
     .action((name: string) =>
       shell.withEngine(async (engine) =>
@@ -67,7 +67,7 @@ function serverCommands(shell: Shell): void {
     ['revoke', false, 'take one from an agent'],
   ] as const) {
     mcp
-      .command(`${verb} <name> <agent>`)
+      .command(`${verb} <server> <agent>`)
       .description(about)
       .action((name: string, agent: string) =>
         shell.withEngine(async (engine) => {
@@ -81,7 +81,7 @@ function serverCommands(shell: Shell): void {
   }
 
   mcp
-    .command('tools <name>')
+    .command('tools <server>')
     .description('connect to one and list its tools, as permission rules name them')
     .action((name: string) =>
       shell.withEngine(async (engine) =>
@@ -94,7 +94,7 @@ function serverCommands(shell: Shell): void {
     );
 
   mcp
-    .command('login <name>')
+    .command('login <server>')
     .description('sign in with OAuth')
     .option('--no-open', 'only print the address')
     .action((name: string, { open }: { open: boolean }) =>
@@ -102,7 +102,7 @@ function serverCommands(shell: Shell): void {
     );
 
   mcp
-    .command('logout <name>')
+    .command('logout <server>')
     .description('forget its sign-in or token')
     .action((name: string) =>
       shell.withEngine(async (engine) =>

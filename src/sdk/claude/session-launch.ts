@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { statSync } from 'node:fs';
 import type { SessionOptions } from '../options.ts';
 import type { Policy } from '../permissions/types.ts';
 import { loginStamp, type Recipe } from '../process/spare.ts';
@@ -36,9 +37,11 @@ export function sessionRecipe(options: SessionOptions, policy: Policy): Recipe<S
     mcpServers: Object.keys(mcpServers).length > 0 ? mcpServers : undefined,
     unset: policy.sandboxed ? [] : policy.hiddenEnv,
   };
+  // A folder that was replaced has the same path, but a process that started in the old one stays there.
+  const key = ['claude', extras, statSync(policy.cwd).ino, loginOf(options), loginStamp(options)];
   return {
     // A history is read, and servers are started, at launch: neither can be done ahead.
-    key: resume || extras.mcpServers ? undefined : ['claude', extras, loginOf(options), loginStamp(options)],
+    key: resume || extras.mcpServers ? undefined : key,
     start() {
       const id = resume && !fork ? resume : randomUUID();
       const named = id === resume ? extras : { ...extras, args: [...extras.args, `--session-id=${id}`] };
