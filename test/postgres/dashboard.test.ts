@@ -38,7 +38,7 @@ test('the dashboard joins a workspace, lists its workers, approves a remote run,
   await go('/team');
   await see('+key_insight: Version 9.');
   await press('Share a project');
-  await page.getByLabel('Project').fill('shop');
+  await page.getByRole('combobox', { name: 'Project' }).fill('shop');
   await see('Every member gets its 1 note');
   await press('Share');
   await see('Stop sharing');

@@ -13,10 +13,11 @@ const postgres = usePostgres();
 const identity = (url) => withWorkspace(url, (workspace) => workspace.identity());
 const ID = '00000000-0000-4000-8000-000000000001';
 
-test('members that arrive together at an empty database make one schema and one queue', async () => {
+test('members that arrive together at an empty database make one schema, and their queues', async () => {
   const url = await postgres.database();
-  const claim = () => withWorkspace(url, (workspace) => new SessionQueue(workspace).claim('gpu', ID, 60));
-  expect(await Promise.all([claim(), claim(), claim(), claim()])).toEqual([false, false, false, false]);
+  const labels = ['gpu', 'gpu', 'mac', 'arm', 'lab', 'edge'];
+  const claim = (label) => withWorkspace(url, (workspace) => new SessionQueue(workspace).claim(label, ID, 60));
+  expect(await Promise.all(labels.map(claim))).toEqual(labels.map(() => false));
   expect(await sql(url, 'SELECT FROM flotilla.installation')).toHaveLength(1);
 });
 

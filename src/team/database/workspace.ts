@@ -73,13 +73,9 @@ export class Workspace extends EventEmitter<Signals> {
     }));
   }
 
-  async execute<Row extends pg.QueryResultRow>(sql: string, values: unknown[]): Promise<pg.QueryResult<Row>> {
-    await this.identity();
-    return this.watched(this.pool.query<Row>(sql, values));
-  }
-
   async query<Row extends pg.QueryResultRow>(sql: string, ...values: unknown[]): Promise<Row[]> {
-    return (await this.execute<Row>(sql, values)).rows;
+    await this.identity();
+    return (await this.watched(this.pool.query<Row>(sql, values))).rows;
   }
 
   async transaction<T>(work: (client: pg.ClientBase) => Promise<T>): Promise<T> {

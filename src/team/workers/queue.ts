@@ -1,6 +1,7 @@
 import type pg from 'pg';
 import PgBoss from 'pg-boss';
 import { Fault } from '../../platform/errors.ts';
+import { lockSchema } from '../database/schema.ts';
 import { OWN, type Workspace } from '../database/workspace.ts';
 
 /** A job holds only its session's id, and is never tried again: a second try could do the work twice. */
@@ -80,11 +81,16 @@ export class SessionQueue {
   private async start(): Promise<PgBoss> {
     const { workspace } = this;
     const schema = `flotilla_${(await workspace.identity()).id}`;
-    const db = { executeSql: (text: string, values: unknown[] = []) => workspace.execute(text, values) };
+    // pg-boss uses this only to make its tables and queues, and two members that make a queue at once deadlock.
+    const executeSql = (text: string, values: unknown[]) =>
+      workspace.transaction(async (client) => {
+        await lockSchema(client);
+        return client.query(text, values);
+      });
     const foreign = 'SELECT FROM pg_namespace WHERE nspname = $1 AND pg_get_userbyid(nspowner) != current_user';
     if ((await workspace.query(foreign, schema)).length > 0)
       throw new Fault('refused', `The schema ${schema} belongs to another role. Have an administrator drop it.`);
     // Jobs are deleted as they are taken, so there is nothing for pg-boss to maintain.
-    return new PgBoss({ db, schema, supervise: false, schedule: false }).start();
+    return new PgBoss({ db: { executeSql }, schema, supervise: false, schedule: false }).start();
   }
 }
