@@ -1,5 +1,4 @@
 import { readFileSync } from 'node:fs';
-import { request as httpRequest } from 'node:http';
 import { join } from 'node:path';
 import { vaultState, type Env } from '../platform/state.ts';
 import type { Transport } from './client.ts';
@@ -25,11 +24,13 @@ export function findAddress(env: Env, root: string): Address | undefined {
   }
 }
 
-export const nodeTransport: Transport = (url, { body, ...options }) =>
-  new Promise((resolve, reject) => {
+export const nodeTransport: Transport = async (url, { body, ...options }) => {
+  const { request: httpRequest } = await import('node:http');
+  return new Promise((resolve, reject) => {
     httpRequest(url, { ...options, agent: false }, (response) =>
       resolve({ status: response.statusCode ?? 0, body: response.setEncoding('utf8') }),
     )
       .on('error', reject)
       .end(body);
   });
+};

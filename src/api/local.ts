@@ -1,6 +1,6 @@
 import type { Engine } from '../engine/engine.ts';
 import type { ApiEvent, Client, Input, Name, Output } from './client.ts';
-import { dispatch } from './procedures/index.ts';
+import { dispatch } from './dispatch.ts';
 
 /** The same API on an engine in this process. Values take the same trip through JSON, so callers see no difference. */
 export const localClient = (engine: Engine): Client => ({

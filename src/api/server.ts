@@ -5,7 +5,7 @@ import { explain, Fault } from '../platform/errors.ts';
 import { MEGABYTE } from '../platform/files.ts';
 import { AgentError } from '../sdk/index.ts';
 import { sendPage, SignInCodes } from './dashboard.ts';
-import { dispatch } from './procedures/index.ts';
+import { dispatch } from './dispatch.ts';
 
 const MAX_BODY_BYTES = 32 * MEGABYTE;
 /** A client that falls this far behind is dropped; it reconnects and asks for the present state. */

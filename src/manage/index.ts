@@ -2,7 +2,6 @@ import type { Extension } from '../runs/context.ts';
 import type { Runtime } from '../runs/index.ts';
 import { prompt } from '../runs/prompts.ts';
 import { askAgentTool } from './delegation.ts';
-import { fleetTools } from './fleet-tools.ts';
 
 /** Tools for agents that manage the fleet, or hand work to other agents. */
 export const manageExtension = (runtime: Runtime): Extension => ({
@@ -14,8 +13,8 @@ export const manageExtension = (runtime: Runtime): Extension => ({
         })
       : undefined;
   },
-  tools: (context) => [
-    ...(context.agent.manage_fleet ? fleetTools(runtime, context) : []),
+  tools: async (context) => [
+    ...(context.agent.manage_fleet ? (await import('./fleet-tools.ts')).fleetTools(runtime, context) : []),
     ...(context.agent.ask_agents.length > 0 ? [askAgentTool(runtime, context)] : []),
   ],
 });

@@ -16,24 +16,44 @@ import {
   readFileSync,
   statSync,
   type Dirent,
-  type Stats,
+  closeSync,
+  openSync,
+  readSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
 import { explain, Fault, isMissing } from './errors.ts';
 
 export const MEGABYTE = 1024 * 1024;
 
-/** The file's text with its BOM, or nothing if there is no such file. A caller that has its `stat` can pass it on. */
-export function readText(path: string, maxBytes = 10 * MEGABYTE, known?: Stats): string | undefined {
+const small = Buffer.allocUnsafeSlow(64 * 1024);
+
+/** Most files are small, and reading one straight into a buffer takes half as long as asking about it first. */
+function readSmall(path: string): Buffer | undefined {
+  // Or opening a pipe would wait for its writer.
+  const file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
   try {
-    const stat = known ?? statSync(path);
-    if (!stat.isFile()) return undefined;
-    if (stat.size > maxBytes)
+    let size = 0;
+    for (let more = 1; more > 0 && size < small.length; size += more)
+      more = readSync(file, small, size, small.length - size, size);
+    return size > 0 && size < small.length ? small.subarray(0, size) : undefined;
+  } catch {
+    return undefined;
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** The file's text with its BOM, or nothing if there is no such file. */
+export function readText(path: string, maxBytes = 10 * MEGABYTE): string | undefined {
+  try {
+    let bytes = readSmall(path);
+    const stat = bytes ? undefined : statSync(path);
+    if (stat && !stat.isFile()) return undefined;
+    if ((stat?.size ?? bytes?.length ?? 0) > maxBytes)
       throw new Fault('invalid', `The file is over ${maxBytes / MEGABYTE} MB. Make it smaller.`);
-    const text = readFileSync(path, 'utf8');
-    if (text.includes('\uFFFD') && !isUtf8(readFileSync(path)))
-      throw new Fault('invalid', 'The file is not UTF-8 text. Save it as UTF-8.');
-    return text;
+    bytes ??= readFileSync(path);
+    if (!isUtf8(bytes)) throw new Fault('invalid', 'The file is not UTF-8 text. Save it as UTF-8.');
+    return bytes.toString();
   } catch (error) {
     if (isMissing(error)) return undefined;
     throw error;

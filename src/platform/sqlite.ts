@@ -6,7 +6,16 @@ import { explain, Fault } from './errors.ts';
 export type SqlValue = string | number | null | Uint8Array;
 
 /** Loaded on first use: most commands never open a database. */
-const sqlite = () => createRequire(import.meta.url)('@photostructure/sqlite') as typeof Sqlite;
+function sqlite(): typeof Sqlite {
+  // It finds its folder from a stack trace, and a trace that reaches into our bundle takes milliseconds to write.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 3;
+  try {
+    return createRequire(import.meta.url)('@photostructure/sqlite') as typeof Sqlite;
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
+}
 
 export interface DatabaseOptions {
   /** False for an index: it is not flushed to disk at each commit, and no copy is kept if it is damaged. */

@@ -134,7 +134,7 @@ export class HistoryIndex {
           const stat = this.statOf(file);
           if (stampOf(stat) === indexed.get(file)) continue;
           changed.push(file);
-          const log = stat && readRunLog(vault.root, file, stat);
+          const log = stat && readRunLog(vault.root, file);
           if (log) found.push({ log, stamp: stampOf(stat) });
         } catch (error) {
           bus.report(new Error(`${file} is left out of the history. ${explain(error)}`));

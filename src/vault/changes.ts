@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, renameSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { Fault } from '../platform/errors.ts';
@@ -48,17 +48,10 @@ export const SCHEMAS = {
   mcp: mcpServerSchema,
 };
 
-export const versionOf = (unit: Unit): string =>
-  createHash('sha1')
-    .update(
-      JSON.stringify(
-        Object.values(unit)
-          .map((source) => [source?.file, source?.text])
-          .sort(),
-      ),
-    )
-    .digest('hex')
-    .slice(0, 12);
+export function versionOf(unit: Unit): string {
+  const files = Object.values(unit).map((source) => `${source?.file}\0${source?.text}`);
+  return hash('sha1', files.sort().join('\0')).slice(0, 12);
+}
 
 function checkKeys(changes: Changes, known: object): void {
   const unknown = Object.keys(changes).find((key) => !Object.hasOwn(known, key));

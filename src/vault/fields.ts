@@ -18,8 +18,27 @@ export interface FieldInfo {
   required?: boolean;
 }
 
-/** A schema's fields: how each is described, and read. */
-export const fields = new WeakMap<object, { info: FieldInfo; read: (value: unknown) => unknown }>();
+interface Field {
+  info: FieldInfo;
+  read: (value: unknown) => unknown;
+  /** It is neither required nor has a default. */
+  mayBeAbsent: boolean;
+}
+
+const fields = new WeakMap<object, Field>();
+const listed = new WeakMap<z.ZodObject, (Field & { key: string })[]>();
+
+/** A schema's keys, with how each is described and read. */
+export function fieldsOf(schema: z.ZodObject): (Field & { key: string })[] {
+  const list =
+    listed.get(schema) ??
+    Object.entries<object>(schema.shape).flatMap(([key, part]) => {
+      const field = fields.get(part);
+      return field ? [{ key, ...field }] : [];
+    });
+  listed.set(schema, list);
+  return list;
+}
 
 const isBlank = (value: unknown) =>
   value === undefined || value === null || (typeof value === 'string' && !value.trim());
@@ -34,7 +53,11 @@ function field<T>(reader: Reader<T>, info: Omit<FieldInfo, 'type'>, whenBlank: (
       return z.NEVER;
     }
   });
-  fields.set(schema, { info: { type: reader.type, ...info }, read });
+  fields.set(schema, {
+    info: { type: reader.type, ...info },
+    read,
+    mayBeAbsent: !info.required && !('fallback' in info),
+  });
   return schema;
 }
 
@@ -44,11 +67,12 @@ export function readFields<Schema extends z.ZodObject>(
   raw: Record<string, unknown>,
   onError: (key: string, message: string) => void = (key, message) => fail(`${key} ${message}`),
 ): z.output<Schema> {
-  const shape: Record<string, object> = schema.shape;
   const value: Record<string, unknown> = {};
-  for (const key in shape) {
+  for (const field of fieldsOf(schema)) {
+    const { key } = field;
+    if (raw[key] === undefined && field.mayBeAbsent) continue;
     try {
-      const read = fields.get(shape[key] ?? shape)?.read(raw[key]);
+      const read = field.read(raw[key]);
       if (read !== undefined) value[key] = read;
     } catch (error) {
       onError(key, explain(error));

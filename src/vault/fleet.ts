@@ -8,7 +8,7 @@ import { link } from './links.ts';
 import { lookUp } from './names.ts';
 import { didYouMean, formatProblem, isError, type Problem } from './problem.ts';
 import { settingsSchema, type Settings } from './schemas/settings.ts';
-import { emptied, Reading, type Source } from './source.ts';
+import { emptied, hasKeys, Reading, type Source } from './source.ts';
 
 export type Entries = { [K in Kind]: Map<string, Entry<Items[K]>> };
 
@@ -21,6 +21,9 @@ const NOUNS: Record<Kind, string> = {
 };
 
 const MAX_LISTED = 12;
+
+/** Of two with one name the first wins: folders before flat files, and `a.md` before iCloud's `a 2.md`. */
+const orderOf = (unit: string) => (unit.endsWith('.md') ? `1${unit.slice(0, -3)}` : `0${unit}`);
 
 /** Remembers each item until one of its files, or the settings, are read again. */
 const memo = new WeakMap<Source, { inputs: unknown[]; entry: Entry<unknown> }>();
@@ -48,7 +51,7 @@ export class Fleet {
     readonly sources: ReadonlyMap<string, Source>,
     readonly inherited: Source,
   ) {
-    const units = new Map<string, { kind: Kind; files: Partial<Unit> }>();
+    const units = new Map<string, { name: string; order: string; kind: Kind; files: Partial<Unit> }>();
     let settingsFile = inherited;
     for (const source of sources.values()) {
       const role = roleOf(source.file.slice(folder.length + 1));
@@ -63,7 +66,7 @@ export class Fleet {
           'This is a sync conflict copy, and is not used. Merge it into the original, then delete it.',
         );
       else if (role && 'unit' in role) {
-        const unit = units.get(role.unit) ?? { kind: role.kind, files: {} };
+        const unit = units.get(role.unit) ?? { name: role.unit, order: orderOf(role.unit), kind: role.kind, files: {} };
         units.set(role.unit, unit);
         unit.files[role.member] = source;
       }
@@ -71,14 +74,13 @@ export class Fleet {
     const reading = new Reading(settingsSchema, [settingsFile], {
       aliases: { max_run_budget_usd: 'max_budget_usd', max_run_turns: 'max_turns' },
     });
-    if (settingsFile.lines.size === 0 && /^\w+_\w+:/m.test(settingsFile.body))
+    if (!hasKeys(settingsFile) && /^\w+_\w+:/m.test(settingsFile.body))
       reading.error('', 'The keys are outside the frontmatter. Put them between two lines of --- at the top.');
     this.settingsErrors = [...reading.problems, ...emptied(settingsFile)];
     this.settings = reading.value ?? readFields(settingsSchema, {});
 
-    // Of two with one name the first wins: folders before flat files, and `a.md` before iCloud's `a 2.md`.
-    const order = (unit: string) => (unit.endsWith('.md') ? `1${unit.slice(0, -3)}` : `0${unit}`);
-    for (const [name, { kind, files }] of [...units].sort(([a], [b]) => (order(a) < order(b) ? -1 : 1))) {
+    const sorted = [...units.values()].sort((a, b) => (a.order < b.order ? -1 : 1));
+    for (const { name, kind, files } of sorted) {
       if (files.main) this.add(kind, { ...files, main: files.main }, settingsFile);
       else {
         const missing = name.endsWith('.md') ? posix.basename(name) : `${kind}.md`;

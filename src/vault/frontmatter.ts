@@ -4,8 +4,8 @@ import { readFlatYaml } from './flat-yaml.ts';
 /** A markdown file, read. Scalars stay text, so long ids and dates are exact and the schemas decide what they mean. */
 export interface Note {
   data: Record<string, unknown>;
-  /** The line of each top-level key, counted from 1. */
-  lines: Map<string, number>;
+  /** The line of a top-level key, counted from 1. It is looked for only when it is asked for. */
+  lines: Pick<Map<string, number>, 'get'>;
   body: string;
 }
 
@@ -38,7 +38,7 @@ export function keyOfLine(line: string): string | undefined {
   return match?.[1] ?? match?.[2] ?? match?.[3];
 }
 
-export const splitLines = (text: string): string[] => text.split(/\r\n?|\n/);
+export const splitLines = (text: string): string[] => text.split(text.includes('\r') ? /\r\n?|\n/ : '\n');
 
 /** The pieces of a file, which join back into exactly its text. Nothing, if it has no frontmatter. */
 export function splitNote(text: string): { opening: string; yaml: string; closing: string; rest: string } | undefined {
@@ -62,13 +62,11 @@ export function parseNote(text: string, maxYamlChars = Infinity): Note {
   const body = (parts?.rest ?? text).replace(/\r\n?/g, '\n').trim();
   if (!parts) return { data: {}, lines: new Map(), body };
   const firstLine = splitLines(parts.opening).length;
-  const source = splitLines(parts.yaml);
-  const lines = new Map<string, number>();
-  source.forEach((line, at) => {
-    const key = keyOfLine(line);
-    if (key !== undefined) lines.set(key, firstLine + at);
-  });
-  return { data: parseYaml(source, firstLine), lines, body };
+  const lineOf = (key: string) => {
+    const at = splitLines(parts.yaml).findLastIndex((line) => keyOfLine(line) === key);
+    return at < 0 ? undefined : firstLine + at;
+  };
+  return { data: parseYaml(splitLines(parts.yaml), firstLine), lines: { get: lineOf }, body };
 }
 
 /** Strict JSON that holds only lists of text, each under a key of its own: nearly every file of rules. */
@@ -91,10 +89,8 @@ export function parseJsonNote(text: string): Note {
   if (!source.join('').trim().startsWith('{'))
     throw new SyntaxProblem('This is not a JSON object. Write {"allow": [], "deny": []}.', 1);
   const data = listsOf(source.join('\n')) ?? parseYaml(source, 1, false);
-  const lines = new Map(
-    Object.keys(data).map((key) => [key, source.findIndex((line) => line.includes(`"${key}"`)) + 1 || 1]),
-  );
-  return { data, lines, body: '' };
+  const lineOf = (key: string) => source.findIndex((line) => line.includes(`"${key}"`)) + 1 || 1;
+  return { data, lines: { get: lineOf }, body: '' };
 }
 
 /** Reads YAML, mending the lines that people type in ways that are not YAML but have only one meaning. */

@@ -10,7 +10,7 @@ import { mcpServerSchema, type McpServerEntry } from './schemas/mcp-server.ts';
 import type { Settings } from './schemas/settings.ts';
 import { skillSchema, type Skill } from './schemas/skill.ts';
 import { taskSchema, type Task } from './schemas/task.ts';
-import { emptied, Reading, type Source } from './source.ts';
+import { emptied, hasKeys, Reading, type Source } from './source.ts';
 
 export interface Items {
   agent: Agent;
@@ -123,7 +123,7 @@ function readAgent(unit: Unit): Entry<Agent> {
 function readHeartbeat(source: Source): { value?: Heartbeat; reading: Reading<typeof heartbeatSchema> } {
   const reading = new Reading(heartbeatSchema, [source]);
   const { value } = reading;
-  reading.problems.push(...(source.lines.size > 0 ? [] : strayKeys(source, /^(enabled|schedule):/m)));
+  reading.problems.push(...(hasKeys(source) ? [] : strayKeys(source, /^(enabled|schedule):/m)));
   if (value?.enabled && !value.schedule)
     reading.error('enabled', 'The heartbeat is enabled but has no schedule. Add one, such as "every 30m".');
   return {

@@ -22,6 +22,8 @@ export type Role = { kind: Kind; unit: string; member: string } | { kind: 'setti
 
 /** `path` is relative to the fleet folder. Nothing, for a file that defines nothing. A folder that cannot be listed ends in `/`. */
 export function roleOf(path: string): Role | undefined {
+  // The usual case among many files.
+  if (/^tasks\/(?!readme\.)[a-z\d-]+\.md$/.test(path)) return { kind: 'task', unit: path, member: 'main' };
   const [top = '', name = '', member, ...deeper] = path.split('/');
   if (path.endsWith('/')) return { kind: 'folder' };
   if (!/\.(md|json)$/i.test(path) || /(^|\/)\./.test(path)) return undefined;

@@ -1,4 +1,4 @@
-import { statSync, type Stats } from 'node:fs';
+import { statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { MEGABYTE, readText } from '../platform/files.ts';
 import { formatNote } from './edit.ts';
@@ -65,8 +65,8 @@ function sectionsOf(body: string): RunSections {
 }
 
 /** Reads our logs and Agent Fleet's. Nothing, if there is no such file. */
-export function readRunLog(root: string, file: string, stat?: Stats): RunLog | undefined {
-  const text = readText(`${root}/${file}`, MAX_LOG_BYTES, stat);
+export function readRunLog(root: string, file: string): RunLog | undefined {
+  const text = readText(`${root}/${file}`, MAX_LOG_BYTES);
   if (text === undefined) return undefined;
   let note: Pick<Note, 'data' | 'body'>;
   try {

@@ -12,6 +12,7 @@ export interface Source extends Note {
   problem?: Problem;
 }
 
+const MAX_PROBLEMS = 50;
 const MAX_YAML_CHARS = 500_000;
 
 /** `read` gives the text, nothing for a missing file, or the source that is still current. */
@@ -41,6 +42,8 @@ export function sourceOf(file: string, read: () => string | Source | undefined):
     };
   }
 }
+
+export const hasKeys = ({ data }: Source): boolean => Object.keys(data).length > 0;
 
 /** A failed save or sync leaves an empty file. One that held limits must not then mean the defaults. */
 export function emptied(source: Source | undefined): Problem[] {
@@ -88,7 +91,7 @@ export class Reading<Schema extends z.ZodObject> {
   /** Absent if a value cannot be read. */
   readonly value?: z.output<Schema>;
   readonly raw: Record<string, unknown> = {};
-  private readonly places = new Map<string, { file: string; line?: number }>();
+  private readonly places = new Map<string, { source: Source; written: string }>();
 
   constructor(
     schema: Schema,
@@ -102,7 +105,7 @@ export class Reading<Schema extends z.ZodObject> {
     const known = this.problems.length;
     const value = readFields(schema, this.raw, (key, message) => this.error(key, `${key} ${message}`));
     if (this.problems.length === known) this.value = value;
-    else if (sources.every(({ data }) => Object.keys(data).length === 0)) {
+    else if (!sources.some(hasKeys)) {
       const missing = this.problems.splice(known).map(({ message }) => message.replace(/ .*/, ''));
       this.error('', `This file has no frontmatter. Begin it with ${missing.join(' and ')}, between two lines of ---.`);
     }
@@ -114,7 +117,9 @@ export class Reading<Schema extends z.ZodObject> {
   }
 
   at(key: string): { file: string; line?: number } {
-    return this.places.get(key) ?? { file: (this.sources.at(-1) ?? this.sources[0]).file, line: 1 };
+    const place = this.places.get(key);
+    if (place) return { file: place.source.file, line: place.source.lines.get(place.written) };
+    return { file: (this.sources.at(-1) ?? this.sources[0]).file, line: 1 };
   }
 
   error(key: string, message: string): void {
@@ -123,30 +128,33 @@ export class Reading<Schema extends z.ZodObject> {
 
   private collect(
     keys: Map<string, string>,
-    { data, file, lines }: Source,
+    source: Source,
     { aliases = {}, ignored = [], closed }: ReadOptions,
   ): void {
+    const { data, file, lines } = source;
     const seen = new Set<string>();
+    const error = (written: string, message: string) =>
+      this.problems.length < MAX_PROBLEMS &&
+      this.problems.push({ severity: 'error', file, line: lines.get(written), message });
     const isAlias = (written: string) => Object.hasOwn(aliases, written);
     const names = Object.keys(data);
     if (names.some(isAlias)) names.sort((a, b) => Number(isAlias(a)) - Number(isAlias(b)));
     for (const written of names) {
-      const place = { file, line: lines.get(written) };
-      const error = (message: string) => this.problems.push({ severity: 'error', ...place, message });
       const key = isAlias(written) ? aliases[written] : (keys.get(written) ?? keys.get(plainKey(written)));
       if (key === undefined) {
         if (ignored.includes(written) || (!closed && EVERYDAY_KEYS.includes(written))) continue;
         // A misspelt `permission_mode` or `enabled` must not quietly fall back to its default.
         const meant = nearest(written, keys.values());
-        if (meant) error(`"${written}" is not a key. Write "${meant}", or give it a name that is less like it.`);
-        else if (closed) error(`"${written}" is not a key. Use ${[...keys.values()].join(', ')}.`);
+        if (meant)
+          error(written, `"${written}" is not a key. Write "${meant}", or give it a name that is less like it.`);
+        else if (closed) error(written, `"${written}" is not a key. Use ${[...keys.values()].join(', ')}.`);
         continue;
       }
-      if (seen.has(key) && !isAlias(written)) error(`"${key}" is here twice. Keep only one of them.`);
+      if (seen.has(key) && !isAlias(written)) error(written, `"${key}" is here twice. Keep only one of them.`);
       seen.add(key);
       if (this.places.has(key) || data[written] === null || data[written] === '') continue;
       this.raw[key] = data[written];
-      this.places.set(key, place);
+      this.places.set(key, { source, written });
     }
   }
 }

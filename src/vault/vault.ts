@@ -37,7 +37,11 @@ export class Vault {
 
   get fleet(): Fleet {
     if (!this.current) {
-      for (const file of this.files('')) this.read(file);
+      // With no stamps, which most commands would never use. The first refresh compares the texts instead.
+      for (const file of this.files('')) {
+        const source = this.hasRole(file) ? sourceOf(file, () => this.textOf(file)) : undefined;
+        if (source) this.sources.set(file, source);
+      }
       this.current = new Fleet(this.folder, new Map(this.sources), this.inherited);
     }
     return this.current;
@@ -76,18 +80,28 @@ export class Vault {
     return new Fleet(this.folder, sources, this.inherited);
   }
 
+  private hasRole(file: string): boolean {
+    return roleOf(file.slice(this.folder.length + 1)) !== undefined;
+  }
+
+  /** A folder is here only to say why it cannot be listed. */
+  private textOf(file: string): string | undefined {
+    const path = `${this.root}/${file}`;
+    return file.endsWith('/') ? void listFolder(path) : readText(path);
+  }
+
   /** Whether the file's text differs from what we had. */
   private read(file: string): boolean {
-    if (!roleOf(file.slice(this.folder.length + 1))) return false;
-    const path = `${this.root}/${file}`;
+    if (!this.hasRole(file)) return false;
     const before = this.sources.get(file);
     const source = sourceOf(file, () => {
-      if (file.endsWith('/')) return void listFolder(path);
-      const stat = statSync(path, { throwIfNoEntry: false });
+      const stat = statSync(`${this.root}/${file}`, { throwIfNoEntry: false });
       const stamp = `${stat?.ino} ${stat?.size} ${stat?.mtimeMs} ${stat?.ctimeMs}`;
-      if (before && !before.problem && this.stamps.get(file) === stamp) return before;
+      const good = before?.problem ? undefined : before;
+      if (good && this.stamps.get(file) === stamp) return good;
       this.stamps.set(file, stamp);
-      return readText(path, undefined, stat);
+      const text = this.textOf(file);
+      return good && good.text === text ? good : text;
     });
     if (source?.text === before?.text && source?.problem?.message === before?.problem?.message) return false;
     if (source) this.sources.set(file, source);

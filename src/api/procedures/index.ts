@@ -1,6 +1,3 @@
-import type { Engine } from '../../engine/engine.ts';
-import { Fault } from '../../platform/errors.ts';
-import type { Procedure } from '../procedure.ts';
 import { approvalProcedures } from './approvals.ts';
 import { engineProcedures } from './engine.ts';
 import { fleetProcedures } from './fleet.ts';
@@ -12,7 +9,6 @@ import { mcpProcedures } from './mcp.ts';
 import { memoryProcedures } from './memory.ts';
 import { teamProcedures } from './team.ts';
 import { wikiProcedures } from './wiki.ts';
-import { problemProcedures } from './problems.ts';
 import { reviewProcedures } from './review.ts';
 import { runProcedures } from './runs.ts';
 
@@ -20,7 +16,6 @@ import { runProcedures } from './runs.ts';
 export const procedures = {
   ...engineProcedures,
   ...fleetProcedures,
-  ...problemProcedures,
   ...runProcedures,
   ...approvalProcedures,
   ...chatProcedures,
@@ -33,12 +28,3 @@ export const procedures = {
   ...wikiProcedures,
   ...teamProcedures,
 };
-
-/** Runs a procedure, and gives its answer as JSON text. */
-export async function dispatch(engine: Engine, name: string, input: unknown): Promise<string> {
-  const found = Object.hasOwn(procedures, name)
-    ? (procedures as Record<string, Procedure<unknown, unknown>>)[name]
-    : undefined;
-  if (!found) throw new Fault('not_found', `The API has no "${name}".`);
-  return JSON.stringify((await found.call(engine, input)) ?? null);
-}
