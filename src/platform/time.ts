@@ -25,10 +25,10 @@ export const wallClock = (instant: number, zone?: string): number => instant + o
 
 /** When the zone's clocks show this time: the first time if they show it twice, and just after the gap if never. */
 export function instantOf(wall: number, zone?: string): number {
-  let [early, late] = [wall - offsetAt(wall - DAY, zone), wall - offsetAt(wall + DAY, zone)].sort((a, b) => a - b) as [
-    number,
-    number,
-  ];
+  const byEarlier = wall - offsetAt(wall - DAY, zone);
+  const byLater = wall - offsetAt(wall + DAY, zone);
+  if (byEarlier === byLater) return byEarlier;
+  let [early, late] = [Math.min(byEarlier, byLater), Math.max(byEarlier, byLater)];
   const shown = [early, late].find((instant) => wallClock(instant, zone) === wall);
   if (shown !== undefined) return shown;
   while (late - early > 1) {

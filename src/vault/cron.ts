@@ -1,6 +1,7 @@
 import { DAY } from '../platform/time.ts';
 
-// Cron libraries take a third of a millisecond and 80 KB for each line, which every command would pay for every task.
+// The cron library takes 80 KB and a good part of a millisecond for each line, which every command would pay for every
+// task. A test holds this to the same times.
 
 interface Field {
   name: string;
@@ -40,6 +41,7 @@ type DayTest = (day: { date: number; weekday: number; last: number }) => boolean
 
 /** The values of one item, such as `5`, `mon-fri` or `0-30/10`. */
 function valuesOf(item: string, { name, min, max, words = [] }: Field): number[] {
+  if (/^\d+$/.test(item) && Number(item) >= min && Number(item) <= max) return [Number(item)];
   const [, from, to, step] = /^(?:\*|(\w+)(?:-(\w+))?|(?=\/))(?:\/(\d+))?$/.exec(item) ?? [undefined, ''];
   const read = (word: string) => {
     const value = /^\d+$/.test(word) ? Number(word) : words.indexOf(word) + min;
@@ -57,13 +59,12 @@ function valuesOf(item: string, { name, min, max, words = [] }: Field): number[]
   return values;
 }
 
-const listOf = (text: string, field: Field) =>
-  text.includes(',')
-    ? text
-        .split(',')
-        .flatMap((item) => valuesOf(item, field))
-        .sort((a, b) => a - b)
-    : valuesOf(text, field);
+const everyValue = new Map([SECOND, MINUTE, HOUR, MONTH].map((field) => [field, valuesOf('*', field)]));
+
+function listOf(text: string, field: Field): number[] {
+  if (!text.includes(',')) return (text === '*' && everyValue.get(field)) || valuesOf(text, field);
+  return [...new Set(text.split(',').flatMap((item) => valuesOf(item, field)))].sort((a, b) => a - b);
+}
 
 /** `L` is the last day of the month, and `15W` or `LW` the working day nearest to that one. */
 function dateTest(item: string): DayTest {
@@ -108,7 +109,7 @@ export class Cron {
     this.minutes = listOf(minutes, MINUTE);
     this.hours = listOf(hours, HOUR);
     this.months = listOf(months, MONTH);
-    this.everyHour = new Set(this.hours).size === 24;
+    this.everyHour = this.hours.length === 24;
     const tests = (list: string, testOf: (item: string) => DayTest) =>
       list === '*' ? undefined : list.split(',').map(testOf);
     const [byDate, byWeekday] = [tests(dates, dateTest), tests(weekdays.replace(/^\+/, ''), weekdayTest)];

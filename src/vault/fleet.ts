@@ -96,16 +96,17 @@ export class Fleet {
 
   /** Every problem, errors first. */
   get problems(): Problem[] {
-    const own = () =>
-      KINDS.flatMap((kind) =>
-        [...this.entries[kind].values()].flatMap((entry) => [...entry.problems, ...(entry.asides ?? [])]),
-      );
-    return (this.allProblems ??= [...this.settingsErrors, ...this.loose, ...own(), ...advise(this)].sort(
+    return (this.allProblems ??= [...this.found(), ...advise(this)].sort(
       (a, b) =>
         a.severity.localeCompare(b.severity) ||
         (a.file < b.file ? -1 : Number(a.file > b.file)) ||
         (a.line ?? 0) - (b.line ?? 0),
     ));
+  }
+
+  /** In no order. Quicker than `problems`, since advice is never an error. */
+  get errors(): Problem[] {
+    return this.found().filter(isError);
   }
 
   /** The items of a kind that have no error. */
@@ -140,6 +141,13 @@ export class Fleet {
     const listed = ` Choose from: ${names.slice(0, MAX_LISTED).join(', ')}${names.length > MAX_LISTED ? ', …' : '.'}`;
     const hint = didYouMean(name, names) || (names.length > 0 ? listed : '');
     throw new Fault('not_found', `There is no ${NOUNS[kind]} "${name}".${hint}`);
+  }
+
+  private found(): Problem[] {
+    const found = [...this.settingsErrors, ...this.loose];
+    for (const kind of KINDS)
+      for (const { problems, asides = [] } of this.entries[kind].values()) found.push(...problems, ...asides);
+    return found;
   }
 
   private note(severity: Problem['severity'], file: string, message: string): void {

@@ -1,6 +1,5 @@
 import { basename } from 'node:path';
 import * as z from 'zod';
-import { doctor } from '../../engine/doctor.ts';
 import type { Engine } from '../../engine/engine.ts';
 import { explain, Fault } from '../../platform/errors.ts';
 import { machineName } from '../../platform/machine.ts';
@@ -10,7 +9,7 @@ import { claimHost, standbyReason } from '../../schedule/index.ts';
 import { listModels } from '../../sdk/index.ts';
 import { backendOf } from '../../vault/advice.ts';
 import { timeZone } from '../../vault/fields.ts';
-import { didYouMean, isError } from '../../vault/problem.ts';
+import { didYouMean } from '../../vault/problem.ts';
 import { nextOccurrence, schedule } from '../../vault/schedule.ts';
 import { ADAPTERS } from '../../vault/schemas/shared.ts';
 import { procedure } from '../procedure.ts';
@@ -57,7 +56,7 @@ async function overview(engine: Engine) {
     upcoming: upcoming.slice(0, 10),
     skips: scheduler.store.skips(undefined, 10),
     notices: engine.notices.since(engine.now() - 2 * DAY),
-    errors: vault.fleet.problems.filter(isError).length,
+    errors: vault.fleet.errors.length,
     recent: history.list({ limit: 10 }),
     days: dailyTotals(engine, 14),
   };
@@ -178,5 +177,7 @@ export const engineProcedures = {
     listModels(backendOf(adapter), turns.cliOptions(adapter)),
   ),
 
-  doctor: procedure('CLIs, logins and sandboxes, each with its fix', {}, (engine) => doctor(engine.env, engine)),
+  doctor: procedure('CLIs, logins and sandboxes, each with its fix', {}, async (engine) =>
+    (await import('../../engine/doctor.ts')).doctor(engine.env, engine),
+  ),
 };

@@ -6,7 +6,6 @@ import { MACHINE_KEYS, machineSettings, saveMachineSettings } from '../../platfo
 import { iso } from '../../platform/time.ts';
 import { applyPlan, planChange, planSettings, removeItem, SCHEMAS, versionOf } from '../../vault/changes.ts';
 import { KINDS } from '../../vault/layout.ts';
-import { isError } from '../../vault/problem.ts';
 import { describeKeys } from '../../vault/reference.ts';
 import { heartbeatSchema, wikiKeeperSchema } from '../../vault/schemas/agent.ts';
 import { settingsSchema } from '../../vault/schemas/settings.ts';
@@ -57,8 +56,10 @@ export const fleetProcedures = {
     freshFleet(engine);
     return engine.problems();
   }),
-  'problems.errors': procedure("Only the errors in the fleet's own files, which is quicker", {}, ({ vault }) =>
-    vault.fleet.problems.filter(isError),
+  'problems.errors': procedure(
+    "Only the errors in the fleet's own files, which is quicker",
+    {},
+    ({ vault }) => vault.fleet.errors,
   ),
 
   'item.names': procedure(

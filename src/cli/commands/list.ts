@@ -6,6 +6,17 @@ import { colourOf, counted, dollars, note, say, table, when } from '../output.ts
 
 type RunFilter = Input<'runs.list'>;
 
+/** With no engine running, a command that needs past runs first reads the logs that are new to the index. */
+function whileIndexing<T>(shell: Shell, engine: Connection, work: () => Promise<T>): Promise<T> {
+  if (engine.remote) return work();
+  return shell.progress(async (report) => {
+    await engine.subscribe(
+      (event) => event.type === 'history.progress' && report('Reading run logs', event.done, event.total),
+    );
+    return work();
+  });
+}
+
 export function listCommands(shell: Shell): void {
   const { program } = shell;
   const show = <Row>(noun: string, rows: Row[], columns: Parameters<typeof table<Row>>[1]) =>
@@ -81,7 +92,7 @@ export function listCommands(shell: Shell): void {
     .option('--offset <n>', 'runs: how many to skip', wholeNumber(0))
     .action((what: string, filter: RunFilter) =>
       shell.withEngine(async (engine) => {
-        await lists[what]?.(engine, filter);
+        await whileIndexing(shell, engine, async () => lists[what]?.(engine, filter));
         const errors =
           what === 'runs'
             ? []
@@ -119,7 +130,7 @@ export function listCommands(shell: Shell): void {
     .option('--days <n>', 'how many days', wholeNumber(1), 14)
     .action(({ days }: { days: number }) =>
       shell.withEngine(async (engine) =>
-        show('days', await engine.call('usage.days', { days }), {
+        show('days', await whileIndexing(shell, engine, () => engine.call('usage.days', { days })), {
           day: (row) => row.day,
           runs: (row) => row.runs,
           failed: (row) => row.failed,
