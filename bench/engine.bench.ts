@@ -27,13 +27,13 @@ function fillVault(world, { agents, tasks, logs }) {
       ),
     );
   }
-  // Months away, so that nothing fires while we measure.
+  // Each schedule is different, and months away, so that nothing fires while we measure.
   const month = ((new Date().getMonth() + 6) % 12) + 1;
   for (let n = 0; n < tasks; n++)
     writeFleet(
       world,
       taskFile(`task-${n}`, `agent-${n % agents}`, {
-        schedule: `${n % 60} ${n % 24} * ${month} *`,
+        schedule: `${n % 60} ${n % 23} * ${month} *`,
         catch_up: false,
         prompt: prose(n, 40),
       }),
@@ -78,6 +78,7 @@ async function commands(world, size, targets = {}) {
   if (targets.help) await compare('`flotilla --help`', cli('--help'), { within: targets.help });
   for (const what of ['agents', 'tasks', 'runs'])
     await compare(`\`list ${what}\`, ${size}`, cli('list', what), { within: targets.list, runs: 9 });
+  for (const command of ['status', 'check']) await compare(`\`${command}\`, ${size}`, cli(command), { runs: 9 });
 }
 
 /** Resident memory, once V8 has had the quiet that it needs to give some back. */
@@ -92,6 +93,9 @@ export default async function () {
   try {
     fillVault(small, { agents: 5, tasks: 20, logs: 500 });
     await commands(small, 'no engine, 20 tasks', { help: 3, list: 6 });
+
+    fillVault(small, { agents: 500, tasks: 5000, logs: 0 });
+    await commands(small, 'no engine, 5,000 tasks');
 
     fillVault(world, { agents: 50, tasks: 500, logs: 100_000 });
     const began = performance.now();
