@@ -59,9 +59,9 @@ function dropVanished(wiki: Wiki): Finding[] {
 
 /** Checks the wiki, mends the little that has only one right answer, and reports to the log and the review queue. */
 export async function lint(wiki: Wiki): Promise<Finding[]> {
-  const pages = await wiki.readPages();
-  const mended = [...(await paced(pages, (page) => mendFrontmatter(wiki, page))), ...dropVanished(wiki)];
-  const found = await recheck(wiki, mended.length === 0 ? pages : undefined);
+  const first = await recheck(wiki);
+  const mended = [...(await paced(first.pages, (page) => mendFrontmatter(wiki, page))), ...dropVanished(wiki)];
+  const { findings: found } = mended.length > 0 ? await recheck(wiki) : first;
   const findings = [...found.filter(({ recent }) => !recent), ...mended];
   const lines = (wanted: (one: Finding) => unknown) => {
     const chosen = findings.filter(wanted);

@@ -21,32 +21,37 @@ function store({ core: { index } }: Wiki) {
   return index;
 }
 
-const underWay = new WeakMap<Wiki, Promise<Checked>>();
+interface Check {
+  pages: Page[];
+  findings: Finding[];
+}
+
+const latest = new WeakMap<Wiki, Promise<Check>>();
 
 /** One check after another, so that an older one never overwrites a newer. */
-function checkNow(wiki: Wiki, read?: Page[]): Promise<Checked> {
-  const earlier = underWay.get(wiki);
+function checkNow(wiki: Wiki): Promise<Check> {
   const checkAndKeep = async () => {
-    const pages = (!earlier && read) || (await wiki.readPages());
-    const checked = { findings: await check(wiki, pages), pages: pages.length };
+    const pages = await wiki.readPages();
+    const findings = await check(wiki, pages);
+    const checked: Checked = { findings, pages: pages.length };
     store(wiki).run('INSERT OR REPLACE INTO wiki_checks VALUES (?, ?)', wiki.places.state, JSON.stringify(checked));
-    return checked;
+    return { pages, findings };
   };
-  const next = (earlier?.then(checkAndKeep, checkAndKeep) ?? checkAndKeep()).finally(() => {
-    if (underWay.get(wiki) === next) underWay.delete(wiki);
-  });
-  underWay.set(wiki, next);
+  const next = latest.get(wiki)?.then(checkAndKeep, checkAndKeep) ?? checkAndKeep();
+  latest.set(wiki, next);
   return next;
 }
 
 export async function lastChecked(wiki: Wiki): Promise<Checked> {
   const row = store(wiki).get<{ checked: string }>('SELECT checked FROM wiki_checks WHERE wiki = ?', wiki.places.state);
-  return row ? (JSON.parse(row.checked) as Checked) : checkNow(wiki);
+  if (row) return JSON.parse(row.checked) as Checked;
+  const { pages, findings } = await checkNow(wiki);
+  return { pages: pages.length, findings };
 }
 
-/** Brings the review queue up to date with the files, and says so. `read` is the pages, if they were read just now. */
-export async function recheck(wiki: Wiki, read?: Page[]): Promise<Finding[]> {
-  const { findings } = await checkNow(wiki, read);
+/** Brings the review queue up to date with the files, and says so. */
+export async function recheck(wiki: Wiki): Promise<Check> {
+  const checked = await checkNow(wiki);
   wiki.core.bus.emit({ type: 'wiki.changed', keeper: wiki.name });
-  return findings;
+  return checked;
 }

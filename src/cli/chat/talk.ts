@@ -1,8 +1,7 @@
 import { createInterface } from 'node:readline';
-import { text as readAll } from 'node:stream/consumers';
 import type { Output } from '../../api/client.ts';
 import { Fault } from '../../platform/errors.ts';
-import type { Shell } from '../command.ts';
+import { textOrStdin, type Shell } from '../command.ts';
 import { canPrompt, type Connection } from '../connect.ts';
 import { Conversation } from './conversation.ts';
 import { interact } from './interactive.ts';
@@ -31,8 +30,7 @@ export async function talk(shell: Shell, engine: Connection, typed: string, word
   chat.attached = options.attach ?? [];
   const unsubscribe = await chat.listen();
   try {
-    const text = words.join(' ');
-    if (words.length > 0) return await takeTurns(shell, chat, [text === '-' ? await readAll(process.stdin) : text]);
+    if (words.length > 0) return await takeTurns(shell, chat, [await textOrStdin(words.join(' '))]);
     if (!canPrompt()) return await takeTurns(shell, chat, pipedLines());
     if (shell.json) throw new Fault('usage', 'With --json, give the message.');
     if (conversation)

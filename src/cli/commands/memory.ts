@@ -113,7 +113,10 @@ export function memoryCommands(shell: Shell): void {
         const { run_id, skipped = '' } = await engine.call('memory.reflect', { agent, force });
         if (!run_id) return shell.print({ agent, status: 'skipped', result: skipped }, () => say(skipped));
         const { followRun, LivePrinter, showOutcome } = await import('../live.ts');
-        const log = await followRun(engine, new LivePrinter(engine, true), () => Promise.resolve(run_id), true);
+        const log = await shell.progress((report) => {
+          report(`${agent} is reflecting`);
+          return followRun(engine, new LivePrinter(engine, true), () => Promise.resolve(run_id), true);
+        });
         const { prompt: _prompt, output: _output, tools: _tools, stderr: _stderr, ...shown } = log;
         shell.print(shown, () => {
           if (log.result) say(log.result);
