@@ -190,7 +190,7 @@ export class Database {
     this.identity = identityOf(path);
     this.connecting = true;
     try {
-      connection.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = ${this.options.durable ? 'FULL' : 'NORMAL'};
+      connection.exec(`PRAGMA journal_mode = WAL; PRAGMA temp_store = MEMORY; PRAGMA synchronous = ${this.options.durable ? 'FULL' : 'NORMAL'};
         CREATE TABLE IF NOT EXISTS versions (part TEXT PRIMARY KEY, steps INTEGER NOT NULL)`);
       this.migrate();
       return connection;
