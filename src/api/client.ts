@@ -33,6 +33,9 @@ export class ApiError extends Error {
   }
 }
 
+export const MAX_REQUEST_BYTES = 32 * 1024 * 1024;
+export const TOO_LARGE = `A request may be at most ${MAX_REQUEST_BYTES / 1024 / 1024} MB.`;
+
 export interface HttpRequest {
   method: 'GET' | 'POST';
   headers: Record<string, string>;
@@ -57,6 +60,13 @@ export function httpClient(url: string, token: string, transport: Transport): Cl
   }
 
   async function send(path: string, request: Omit<HttpRequest, 'headers'>): Promise<AsyncIterable<string>> {
+    // The engine would hang up before all of it was sent, and its reason would be lost.
+    if (
+      request.body &&
+      request.body.length * 3 > MAX_REQUEST_BYTES &&
+      new Blob([request.body]).size > MAX_REQUEST_BYTES
+    )
+      throw new ApiError('too_large', TOO_LARGE);
     const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
     const { status, body } = await transport(`${url}/api/${path}`, { ...request, headers }).catch(() =>
       Promise.reject(offline()),

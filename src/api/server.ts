@@ -4,10 +4,10 @@ import type { Engine } from '../engine/engine.ts';
 import { explain, Fault } from '../platform/errors.ts';
 import { MEGABYTE } from '../platform/files.ts';
 import { AgentError } from '../sdk/index.ts';
+import { MAX_REQUEST_BYTES, TOO_LARGE } from './client.ts';
 import { sendPage, SignInCodes } from './dashboard.ts';
 import { dispatch } from './dispatch.ts';
 
-const MAX_BODY_BYTES = 32 * MEGABYTE;
 /** A client that falls this far behind is dropped; it reconnects and asks for the present state. */
 const MAX_UNSENT_BYTES = 8 * MEGABYTE;
 const MAX_SIGN_IN_BYTES = 1024;
@@ -72,13 +72,8 @@ export function apiServer(engine: Engine, token: string): Server {
     if (name === 'events') return streamEvents(engine, response);
     if (request.method !== 'POST') return refuse(response, 'usage', 'Use POST, with a JSON body.');
     if (name === 'sign-in-code') return reply(response, 200, JSON.stringify(codes.issue()));
-    const body = await readBody(request, MAX_BODY_BYTES);
-    if (body === undefined)
-      return refuse(
-        response.setHeader('connection', 'close'),
-        'too_large',
-        `A request may be at most ${MAX_BODY_BYTES / MEGABYTE} MB.`,
-      );
+    const body = await readBody(request, MAX_REQUEST_BYTES);
+    if (body === undefined) return refuse(response.setHeader('connection', 'close'), 'too_large', TOO_LARGE);
     reply(response, 200, await dispatch(engine, name, parseBody(body)));
   }
 

@@ -1,5 +1,5 @@
 import { isatty } from 'node:tty';
-import { findAddress, nodeTransport } from '../api/address.ts';
+import { findAddress, nodeTransport, type Address } from '../api/address.ts';
 import { ApiError, httpClient, type Client } from '../api/client.ts';
 import { Fault } from '../platform/errors.ts';
 import { VERSION } from '../platform/package.ts';
@@ -11,22 +11,37 @@ export interface Connection extends Client {
   close(): Promise<void>;
 }
 
+const SLOW_MS = 3000;
+
+/** After a crash, its pid and its port may belong to something else. */
+async function answers({ url, token, pid }: Address): Promise<boolean> {
+  const slow = setTimeout(
+    () => note(`Waiting for the engine, process ${pid}. If Ctrl-Z suspended it, run \`fg\` in its terminal.`, 'yellow'),
+    SLOW_MS,
+  );
+  try {
+    await httpClient(url, token, nodeTransport).call('ping');
+    return true;
+  } catch (error) {
+    if (error instanceof ApiError) return false;
+    throw error;
+  } finally {
+    clearTimeout(slow);
+  }
+}
+
 /** The vault's running engine if there is one, and otherwise the same engine in this process, with no schedules. */
 export async function connect(root: string): Promise<Connection> {
   const address = findAddress(process.env, root);
   if (address) {
-    const client = httpClient(address.url, address.token, nodeTransport);
-    // After a crash, its pid and its port may belong to something else.
-    const alive = await client.call('ping').then(
-      () => true,
-      (error: unknown) => (error instanceof ApiError ? false : Promise.reject(error as Error)),
-    );
+    const alive = await answers(address);
     if (alive && address.version !== VERSION)
       throw new Fault(
         'unavailable',
         `The running engine is version ${address.version} and this is ${VERSION}. Restart it.`,
       );
-    if (alive) return { ...client, remote: true, close: () => Promise.resolve() };
+    if (alive)
+      return { ...httpClient(address.url, address.token, nodeTransport), remote: true, close: () => Promise.resolve() };
   }
   const [{ createEngine }, { localClient }] = await Promise.all([
     import('../engine/engine.ts'),

@@ -87,11 +87,8 @@ export function whyUnwritable(folder: string): string | undefined {
     const { blocks, bavail, bsize } = statfsSync(folder);
     return blocks > 0 && bavail * bsize < MEGABYTE ? `${folder}: The disk is full. Free some space.` : undefined;
   } catch (error) {
-    return isMissing(error)
-      ? `${folder} is gone.`
-      : (error as NodeJS.ErrnoException).syscall === 'access'
-        ? explain(error)
-        : undefined;
+    if (isMissing(error)) return `${folder} is gone.`;
+    return (error as NodeJS.ErrnoException).syscall === 'access' ? explain(error) : undefined;
   }
 }
 

@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, renameSync, rmSync, statSync } from 'node:fs';
+import { existsSync, renameSync, rmSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type * as Sqlite from '@photostructure/sqlite';
 import { explain, Fault } from './errors.ts';
@@ -152,8 +152,7 @@ export class Database {
     // Another process may have found the damage first, and put a good file in its place.
     const ours = [this.identity, undefined].includes(identityOf(path));
     const keptAs = ours && this.options.durable ? `${path}.damaged-${Date.now()}` : undefined;
-    for (const suffix of SUFFIXES)
-      if (keptAs && existsSync(path + suffix)) copyFileSync(path + suffix, keptAs + suffix);
+    for (const suffix of SUFFIXES) if (keptAs && existsSync(path + suffix)) renameSync(path + suffix, keptAs + suffix);
     if (ours) this.discard();
     else this.disconnect();
     for (const listener of this.resetListeners) listener(keptAs);

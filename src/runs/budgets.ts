@@ -2,6 +2,7 @@ import { explain } from '../platform/errors.ts';
 import { iso, localDay } from '../platform/time.ts';
 import { AgentError, OWNER_MARK, type Usage } from '../sdk/index.ts';
 import type { Agent } from '../vault/schemas/agent.ts';
+import { chooseCaps } from './choices.ts';
 import { lineage, type TurnContext } from './context.ts';
 import type { Core } from './core.ts';
 import { countedCost, Ledger, type UsageRow } from './ledger.ts';
@@ -75,6 +76,34 @@ export class Budgets {
       `${message} ${fix}`,
     );
     return new AgentError('budget', message, { limit: 'usd', fix });
+  }
+
+  /** The error for the first cap or budget that a turn in progress has reached, its callers' included. */
+  overspent(context: TurnContext, turn: { id: string; usd: number }): AgentError | undefined {
+    const { settings } = this.core.vault.fleet;
+    const payers = lineage(context);
+    for (const payer of payers) {
+      const cap = chooseCaps(payer, settings).usd ?? Infinity;
+      if (payer.spentUsd + turn.usd >= cap)
+        return new AgentError('budget', `Reached ${payer.agent.name}'s limit of $${cap}.`, { limit: 'usd' });
+    }
+    try {
+      return this.exhausted(
+        payers.map(({ agent }) => agent),
+        turn,
+      );
+    } catch (cause) {
+      return new AgentError('config', `The budget cannot be checked: ${explain(cause)}`, { cause });
+    }
+  }
+
+  /** The dollars that a turn may still spend. */
+  allowance(context: TurnContext): number {
+    const payers = lineage(context);
+    return Math.min(
+      ...payers.map((payer) => (chooseCaps(payer, this.core.vault.fleet.settings).usd ?? Infinity) - payer.spentUsd),
+      ...this.list(payers.map(({ agent }) => agent)).map((budget) => budget.limit_usd - budget.spent_usd),
+    );
   }
 
   /** Keeps a turn's cost so far where other turns can see it, and where it survives a crash. */

@@ -159,7 +159,7 @@ function add(totals: Totals, day: string, agent: string, { tokens, usd }: Spend)
 function parseRow(line: string): UsageRow | undefined {
   try {
     const row = JSON.parse(line.trim()) as UsageRow;
-    return Number.isNaN(Date.parse(row.ts)) ? undefined : row;
+    return /^\d{4}-/.test(row.ts) && !Number.isNaN(Date.parse(row.ts)) ? row : undefined;
   } catch {
     return undefined;
   }

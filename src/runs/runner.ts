@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { explain, Fault } from '../platform/errors.ts';
-import { whyUnwritable } from '../platform/files.ts';
 import { iso } from '../platform/time.ts';
 import { deferred, type Deferred } from '../sdk/deferred.ts';
 import { OWNER_MARK } from '../sdk/index.ts';
@@ -93,7 +92,7 @@ export class Runner {
     const refusal = turns.refusal(this.agentOf(request) ?? this.core.vault.fleet.get('agent', request.agent));
     const canWait = isAutomatic(request) && refusal && 'code' in refusal && refusal.code === 'usage_limit';
     if (refusal && !canWait) throw refusal;
-    const trouble = whyUnwritable(this.core.vault.path());
+    const trouble = this.core.vault.whyUnwritable();
     if (trouble) throw new Fault('unavailable', `Nothing runs while no log can be written. ${trouble}`);
     if (request.job && queue.holds(request.job))
       throw new Fault('conflict', `${request.task ?? request.job} is already queued or running.`);

@@ -2,6 +2,7 @@ import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { MEGABYTE, readText } from '../platform/files.ts';
 import { isInside, realPath } from '../sdk/permissions/paths.ts';
+import { FLEET_FOLDER } from '../vault/find.ts';
 import { MEMBERS } from '../vault/layout.ts';
 import type { Skill } from '../vault/schemas/skill.ts';
 import type { Vault } from '../vault/vault.ts';
@@ -71,7 +72,9 @@ export function readOtherFile(vault: Vault, skill: Skill, file: string): string 
 async function readSkill(vault: Vault, skill: Skill, file: string | undefined, remote: boolean): Promise<string> {
   if (file) return readOtherFile(vault, skill, file);
   const others = await otherFiles(vault, skill);
-  const place = remote ? `${dirname(skill.file)}, in the worker's folder` : folderOf(vault, skill);
+  const place = remote
+    ? `${dirname(skill.file).replace(vault.folder, FLEET_FOLDER)}, in the worker's folder`
+    : folderOf(vault, skill);
   const listing = others.length > 0 && `This skill's other files are in ${place}:\n${others.join('\n')}`;
   return [skill.body, ...skill.companions, listing].filter(Boolean).join('\n\n');
 }

@@ -24,7 +24,7 @@ import type { Adapter } from '../vault/schemas/shared.ts';
 import type { Approvals } from './approvals.ts';
 import type { Budgets } from './budgets.ts';
 import { chooseCaps, chooseEffort, chooseModel, type ModelChoice } from './choices.ts';
-import { lineage, type EventFilter, type Extension, type TurnContext, type TurnOverrides } from './context.ts';
+import type { EventFilter, Extension, TurnContext, TurnOverrides } from './context.ts';
 import type { Core } from './core.ts';
 import type { Notices } from './notices.ts';
 import type { Owners } from './owners.ts';
@@ -229,8 +229,8 @@ export class Turns {
       !capabilities(session.backend, options).reportsCost;
     const bounds = {
       limits: unpriced ? { ...caps, usd: undefined } : caps,
-      guard: (usage: Usage) => this.overspent(context, { id, usd: usage.costUsd ?? 0 }),
-      allowanceUsd: session.worker === undefined ? undefined : this.allowance(context),
+      guard: (usage: Usage) => budgets.overspent(context, { id, usd: usage.costUsd ?? 0 }),
+      allowanceUsd: session.worker === undefined ? undefined : budgets.allowance(context),
     };
     const filters = extensions.flatMap((extension) => extension.filter?.(context) ?? []);
     const prefaces =
@@ -263,32 +263,6 @@ export class Turns {
     if (result.error?.code === 'usage_limit')
       this.pauseAccount(accountOf(session.backend, context.agent), result.error);
     return result;
-  }
-
-  private overspent(context: TurnContext, turn: { id: string; usd: number }): AgentError | undefined {
-    const { settings } = this.core.vault.fleet;
-    const payers = lineage(context);
-    for (const payer of payers) {
-      const cap = chooseCaps(payer, settings).usd ?? Infinity;
-      if (payer.spentUsd + turn.usd >= cap)
-        return new AgentError('budget', `Reached ${payer.agent.name}'s limit of $${cap}.`, { limit: 'usd' });
-    }
-    try {
-      return this.parts.budgets.exhausted(
-        payers.map(({ agent }) => agent),
-        turn,
-      );
-    } catch (cause) {
-      return new AgentError('config', `The budget cannot be checked: ${String(cause)}`, { cause });
-    }
-  }
-
-  private allowance(context: TurnContext): number {
-    const payers = lineage(context);
-    return Math.min(
-      ...payers.map((payer) => (chooseCaps(payer, this.core.vault.fleet.settings).usd ?? Infinity) - payer.spentUsd),
-      ...this.parts.budgets.list(payers.map(({ agent }) => agent)).map((budget) => budget.limit_usd - budget.spent_usd),
-    );
   }
 
   private pauseAccount(account: string, { resetsAt }: AgentError): void {

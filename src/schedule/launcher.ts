@@ -1,5 +1,4 @@
 import { explain } from '../platform/errors.ts';
-import { whyUnwritable } from '../platform/files.ts';
 import { redact, secretsIn } from '../platform/redact.ts';
 import type { Runtime } from '../runs/index.ts';
 import { scopesOf } from '../runs/pauses.ts';
@@ -38,7 +37,7 @@ export class Launcher {
     const { vault, now } = this.runtime;
     if (job && !isActive(job.active_hours, now(), job.timezone))
       return `Outside its active hours, ${job.active_hours}.`;
-    const trouble = whyUnwritable(vault.path());
+    const trouble = vault.whyUnwritable();
     return trouble && `Its log could not be written. ${trouble}`;
   }
 

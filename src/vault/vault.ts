@@ -2,7 +2,7 @@ import { existsSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Bus } from '../platform/bus.ts';
 import { Fault } from '../platform/errors.ts';
-import { listFolder, readText, writeText } from '../platform/files.ts';
+import { listFolder, readText, whyUnwritable, writeText } from '../platform/files.ts';
 import { isInside } from '../sdk/permissions/paths.ts';
 import { agentFleetData } from './agent-fleet.ts';
 import { FLEET_FOLDER } from './find.ts';
@@ -56,6 +56,11 @@ export class Vault {
   record(file: string, text: string): void {
     if (!existsSync(this.path())) throw new Fault('unavailable', `${this.path()} is gone. Put it back.`);
     writeText(join(this.root, file), text);
+  }
+
+  /** Why no run could be logged just now, if none could. */
+  whyUnwritable(): string | undefined {
+    return whyUnwritable(existsSync(this.path('runs')) ? this.path('runs') : this.path());
   }
 
   /** Reads those of these files that have changed. With none given, it looks at them all. */

@@ -1,5 +1,6 @@
 import { Argument } from 'commander';
 import type { Input } from '../../api/client.ts';
+import { Fault } from '../../platform/errors.ts';
 import { wholeNumber, type Shell } from '../command.ts';
 import type { Connection } from '../connect.ts';
 import { colourOf, counted, dollars, note, say, table, when } from '../output.ts';
@@ -33,24 +34,28 @@ export function listCommands(shell: Shell): void {
         mode: (agent) => agent.permission_mode,
         description: (agent) => agent.description,
       }),
-    tasks: async (engine) =>
-      show('tasks', await engine.call('tasks.list'), {
-        task: (task) => task.task_id,
-        agent: (task) => task.agent,
-        state,
-        next: (task) => when(task.next_run),
-        'last run': (task) => when(task.last_run),
-        outcome: (task) => task.last_status,
-        runs: ({ type, schedule, on_change, after }) =>
-          [
-            type === 'recurring' && schedule,
-            type === 'once' && 'once',
-            on_change.length > 0 && `on ${on_change.join(', ')}`,
-            after && `after ${after}`,
-          ]
-            .filter(Boolean)
-            .join('; ') || 'by hand',
-      }),
+    tasks: async (engine, { agent }) =>
+      show(
+        'tasks',
+        (await engine.call('tasks.list')).filter((task) => !agent || task.agent.toLowerCase() === agent.toLowerCase()),
+        {
+          task: (task) => task.task_id,
+          agent: (task) => task.agent,
+          state,
+          next: (task) => when(task.next_run),
+          'last run': (task) => when(task.last_run),
+          outcome: (task) => task.last_status,
+          runs: ({ type, schedule, on_change, after }) =>
+            [
+              type === 'recurring' && schedule,
+              type === 'once' && 'once',
+              on_change.length > 0 && `on ${on_change.join(', ')}`,
+              after && `after ${after}`,
+            ]
+              .filter(Boolean)
+              .join('; ') || 'by hand',
+        },
+      ),
     skills: async (engine) =>
       show('skills', await engine.call('skills.list'), {
         name: (skill) => skill.name,
@@ -82,9 +87,9 @@ export function listCommands(shell: Shell): void {
     .command('list')
     .description('list agents, tasks, skills, channels or runs')
     .addArgument(new Argument('<what>').choices(Object.keys(lists)))
-    .option('--agent <agent>', 'runs: of this agent')
+    .option('--agent <agent>', 'tasks or runs: of this agent')
     .option('--task <task>', 'runs: of this task')
-    .option('--status <status>', 'runs: with this status')
+    .option('--status <status>', 'runs: success, failure, timeout, stopped, cancelled, interrupted or running')
     .option('--search <words>', 'runs: that mention all of these words')
     .option('--since <date>', 'runs: from this date or time')
     .option('--until <date>', 'runs: before this date or time')
@@ -92,6 +97,9 @@ export function listCommands(shell: Shell): void {
     .option('--offset <n>', 'runs: how many to skip', wholeNumber(0))
     .action((what: string, filter: RunFilter) =>
       shell.withEngine(async (engine) => {
+        const unused = Object.keys(filter).find((key) => what !== 'runs' && !(what === 'tasks' && key === 'agent'));
+        if (unused)
+          throw new Fault('usage', `--${unused} does not apply to ${what}. Use it with \`flotilla list runs\`.`);
         await whileIndexing(shell, engine, async () => lists[what]?.(engine, filter));
         const errors =
           what === 'runs'
