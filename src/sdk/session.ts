@@ -112,7 +112,7 @@ export class Session {
     return this.#driver.process.gone;
   }
 
-  /** Starts a turn. The text stays text: `@path` and `/command` are not expanded. Throws if a turn is running. */
+  /** Starts a turn. The text stays text: `@path`, `/command` and `$skill` are not expanded. Throws if a turn is running. */
   send(text: string, { images = [], ...bounds }: SendOptions = {}): Turn {
     return this.begin((turn) => this.#driver.send({ text, images }, turn), bounds, this.#options.outputSchema);
   }

@@ -251,10 +251,15 @@ describe.each(BACKENDS)('a turn on $name', (target) => {
 
   test('a prompt stays text, however long, and never travels in argv', async () => {
     const world = await testWorld();
-    writeFiles(world.root, { 'private.txt': 'the-private-text' });
+    const skill = (name) => `---\nname: ${name}\ndescription: Mine\n---\nthe-private-text`;
+    writeFiles(world.root, {
+      'private.txt': 'the-private-text',
+      'home/.agents/skills/diary/SKILL.md': skill('diary'),
+      'work/.agents/skills/ledger/SKILL.md': skill('ledger'),
+    });
     const allow = Array.from({ length: 1000 }, (_, n) => `Bash(tool-number-${n} *)`);
     const session = await openSession(world, target, { systemPrompt: 'skill '.repeat(20_000), permissions: { allow } });
-    const prompt = `/clear --help @${join(world.root, 'private.txt')} ${'long '.repeat(40_000)}`;
+    const prompt = `/clear --help @${join(world.root, 'private.txt')} $diary $ledger ${'long '.repeat(40_000)}`;
     expect((await session.send(prompt)).status).toBe('completed');
 
     expect(world.model.last).toContain(prompt.trim());

@@ -11,6 +11,7 @@ globalThis.npmEnv = Object.fromEntries(
     /^(HOME|NODE_EXTRA_CA_CERTS|(https?|no)_proxy|npm_config_(registry|cache|userconfig))$/i.test(name),
   ),
 );
+// For a longer run by hand: how many kills, and how many times the usual number of fuzzed cases.
 globalThis.testOptions = { CRASH_KILLS: process.env.CRASH_KILLS, FUZZ_RUNS: process.env.FUZZ_RUNS };
 
 // The SDK inherits this process's environment, so no key, home or PATH of the machine may be left in it.

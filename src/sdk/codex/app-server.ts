@@ -133,6 +133,13 @@ export class AppServer {
     return (await this.call<{ data: { hooks: Hook[] }[] }>('hooks/list', scope)).data.flatMap((entry) => entry.hooks);
   }
 
+  /** The files of the skills that Codex finds by itself, the user's and the folder's. */
+  async skills(cwd: string): Promise<string[]> {
+    const params = { cwds: [cwd], forceReload: true };
+    const { data } = await this.call<{ data: { skills: { path: string }[] }[] }>('skills/list', params);
+    return data.flatMap((entry) => entry.skills.map((skill) => skill.path));
+  }
+
   async models(): Promise<ModelEntry[]> {
     return (await this.call<{ data: ModelEntry[] }>('model/list', { includeHidden: true })).data;
   }

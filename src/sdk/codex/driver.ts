@@ -100,14 +100,15 @@ export class CodexDriver implements Driver {
     const { server, options, policy, scratch } = this;
     const { resume, fork, forkAt, tools = [] } = options;
     const systemPrompt = withProjectNotes(options, policy, ['AGENTS.md', 'CLAUDE.md']);
-    const [hooks, { config: user }, auth, models] = await Promise.all([
+    const [hooks, skills, { config: user }, auth, models] = await Promise.all([
       server.hooks({ cwds: [policy.cwd] }),
+      server.skills(policy.cwd),
       server.call<{ config: UserConfig }>('config/read'),
       server.auth(),
       options.effort ? server.models() : [],
     ]);
     if (auth === 'none') throw new AgentError('auth', 'Codex is not logged in.', { fix: LOGIN_FIX });
-    const params = threadParams({ options, policy, user, scratch, hooks });
+    const params = threadParams({ options, policy, user, scratch, hooks, skills });
     const dynamicTools = tools.map((tool) => ({
       type: 'function',
       name: wireName(tool),

@@ -14,6 +14,7 @@ export interface ThreadSetup {
   options: SessionOptions;
   policy: Policy;
   hooks: Hook[];
+  skills: string[];
   user: UserConfig;
   /** The agent's own temporary folder. */
   scratch: string;
@@ -34,6 +35,8 @@ export function threadParams(setup: ThreadSetup): object {
     sandbox: bypass ? 'danger-full-access' : undefined,
     config: {
       'hooks.state': hookState(setup.hooks),
+      // `$name` in a prompt would put that skill before the model, past the gate.
+      'skills.config': setup.skills.map((path) => ({ path, enabled: false })),
       mcp_servers: mcpServers(options.mcpServers ?? {}, user),
       projects: Object.fromEntries(ancestors(policy.cwd).map((folder) => [folder, { trust_level: 'untrusted' }])),
       web_search: search ? 'live' : 'disabled',

@@ -34,7 +34,9 @@ const HARMLESS = new Set([
 ]);
 
 /** The one permission decision: for every tool call, on every backend, before the action. */
-export function decide(policy: Policy, call: ToolCall): Decision {
+export function decide(given: Policy, call: ToolCall): Decision {
+  // What `matchesPath` remembers lasts as long as this copy.
+  const policy = { ...given };
   const { name, input } = call;
   const family = familyOf(name);
   const cwd = call.cwd ?? policy.cwd;

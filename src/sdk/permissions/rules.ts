@@ -132,6 +132,9 @@ export function pathMatcher({ base, glob }: PathPattern): (path: string) => bool
   return (path) => matches(slashed(path).normalize());
 }
 
+/** A command may name thousands of files. `decide` works on its own copy of the policy, so links are resolved anew each time. */
+const resolved = new WeakMap<Policy, Map<string, ((path: string) => boolean)[]>>();
+
 export function matchesPath(
   rule: Rule,
   tool: 'Read' | 'Edit',
@@ -140,7 +143,11 @@ export function matchesPath(
   restricts: boolean,
 ): boolean {
   if (rule.tool !== tool || rule.specifier === undefined) return matchesTool(rule, tool);
-  return pathPatterns(rule.specifier, policy, restricts).some((pattern) => pathMatcher(pattern)(path));
+  const key = `${restricts} ${rule.specifier}`;
+  const known = resolved.get(policy) ?? new Map<string, ((path: string) => boolean)[]>();
+  const matchers = known.get(key) ?? pathPatterns(rule.specifier, policy, restricts).map(pathMatcher);
+  resolved.set(policy, known.set(key, matchers));
+  return matchers.some((matches) => matches(path));
 }
 
 export const escapeGlob = (text: string): string => text.replace(/[*?[\]{}()|!+@\\]/g, '\\$&');

@@ -15,7 +15,7 @@ const PUPPET = `
   const hook = { source: 'sessionFlags', eventName: 'preToolUse', key: 'k', enabled: true, trustStatus: 'trusted' };
   const result = {
     claude_code_version: '9.0.0', hooks_applied: true, applied: { model: 'm' },
-    userAgent: 'codex/9.0.0', data: [{ hooks: [hook] }], config: {}, thread: { id: 't' }, model: 'm',
+    userAgent: 'codex/9.0.0', data: [{ hooks: [hook], skills: [] }], config: {}, thread: { id: 't' }, model: 'm',
   };
   const lines = createInterface(process.stdin).on('line', (line) => {
     const { id, method, params, type, request_id, request, message } = JSON.parse(line);
