@@ -74,7 +74,7 @@ export default async function () {
   const [small, large] = [await wikiOf(1000), await wikiOf(10_000)];
   try {
     for (const [what, work, runs] of [
-      ['Wiki lint in the engine', 'lint', 5],
+      ['Wiki lint in the engine', 'lint', 9],
       ['Wiki search in the engine', 'search', 9],
       ['`flotilla wiki lint`', 'lintCommand', 1],
       ['`flotilla wiki search`', 'searchCommand', 3],

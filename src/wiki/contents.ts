@@ -34,13 +34,25 @@ export function indexFiles(wiki: Wiki): string[] {
   return [wiki.places.index, ...wiki.list(splitFolder(wiki)).filter(isPart)];
 }
 
+/** For each wiki, the text that each file of its index last had, and the bullets in it. */
+const lastRead = new WeakMap<Wiki, Map<string, { text: string; bullets: { line: string; target: string }[] }>>();
+
+function bulletsOf(wiki: Wiki, index: string) {
+  const [text, known] = [wiki.read(index) ?? '', lastRead.get(wiki)];
+  const last = known?.get(index);
+  if (last?.text === text) return last.bullets;
+  const bullets = (blockText(text, 'wiki-keeper').match(/^[-*+] .*/gm) ?? []).flatMap((line) => {
+    const target = linksIn(line)[0]?.target;
+    return target ? [{ line, target }] : [];
+  });
+  lastRead.set(wiki, new Map(known).set(index, { text, bullets }));
+  return bullets;
+}
+
 /** Each bullet of the index, with the file that its first link leads to. */
 export const indexEntries = (wiki: Wiki, resolver: Resolver) =>
   indexFiles(wiki).flatMap((index) =>
-    (blockText(wiki.read(index) ?? '', 'wiki-keeper').match(/^[-*+] .*/gm) ?? []).flatMap((line) => {
-      const target = linksIn(line)[0]?.target;
-      return target ? [{ index, line, target, file: resolver.resolve(target, index) }] : [];
-    }),
+    bulletsOf(wiki, index).map(({ line, target }) => ({ index, line, target, file: resolver.resolve(target, index) })),
   );
 
 /** Makes the index list every topic and synthesis, but for one that is `leaving`. An entry that is there keeps its wording. */

@@ -5,13 +5,41 @@ import type { Page } from './page.ts';
 /** Up to this many pages of one source, every pair is compared. Above it, each with this many on either spelling order. */
 const NEIGHBOURS = 40;
 
-const slugOf = (page: Page) => stemOf(page.file).toLowerCase();
-const forwards = (slug: string) => slug;
-const backwards = (slug: string) => [...slug].reverse().join('');
+const sortedBy = (names: Name[], keyOf: (slug: string) => string) =>
+  names
+    .map((name) => ({ name, key: keyOf(name.slug) }))
+    .sort((a, b) => (a.key < b.key ? -1 : 1))
+    .map(({ name }) => name);
+const spellingOrders = (names: Name[]) => [
+  sortedBy(names, (slug) => slug),
+  sortedBy(names, (slug) => [...slug].reverse().join('')),
+];
 
-function areAlike(a: string, b: string, threshold: number): boolean {
+interface Name {
+  page: Page;
+  slug: string;
+  /** A bit for each of its characters, which some share. */
+  letters: number;
+}
+
+function nameOf(page: Page): Name {
+  const slug = stemOf(page.file).toLowerCase();
+  let letters = 0;
+  for (let at = 0; at < slug.length; at++) letters |= 1 << (slug.charCodeAt(at) % 32);
+  return { page, slug, letters };
+}
+
+function countBits(bits: number): number {
+  let count = 0;
+  for (; bits; bits &= bits - 1) count++;
+  return count;
+}
+
+function areAlike({ slug: a, letters: inA }: Name, { slug: b, letters: inB }: Name, threshold: number): boolean {
   const allowed = (1 - threshold) * Math.max(a.length, b.length) + 1e-9;
-  if (Math.abs(a.length - b.length) > allowed || distance(a, b) > allowed) return false;
+  // Each letter that only one has costs an edit, which rules out most pairs at once.
+  const fewest = Math.max(Math.abs(a.length - b.length), countBits(inA & ~inB), countBits(inB & ~inA));
+  if (fewest > allowed || distance(a, b) > allowed) return false;
   // `budget-2026` and `budget-2027` are two things.
   const [first, second] = [a, b].map((slug) => slug.match(/\d+/g)?.join());
   return !first || !second || first === second;
@@ -23,9 +51,9 @@ export function duplicatesAmong(
   sourcesOf: (page: Page) => string[],
   threshold: number,
 ): [Page, Page][] {
-  const groups = new Map<string, { page: Page; slug: string }[]>();
+  const groups = new Map<string, Name[]>();
   for (const page of topics) {
-    const entry = { page, slug: slugOf(page) };
+    const entry = nameOf(page);
     for (const source of sourcesOf(page)) {
       const key = `${page.type} ${source}`;
       const group = groups.get(key);
@@ -35,13 +63,10 @@ export function duplicatesAmong(
   }
   const pairs = new Map<string, [Page, Page]>();
   for (const group of groups.values()) {
-    for (const spelled of group.length > NEIGHBOURS ? [forwards, backwards] : [forwards]) {
-      const sorted = group
-        .map(({ page, slug }) => ({ page, slug, key: spelled(slug) }))
-        .sort((a, b) => (a.key < b.key ? -1 : 1));
+    for (const sorted of group.length > NEIGHBOURS ? spellingOrders(group) : [group]) {
       sorted.forEach((a, at) => {
         for (const b of sorted.slice(at + 1, at + 1 + NEIGHBOURS)) {
-          if (!areAlike(a.slug, b.slug, threshold)) continue;
+          if (!areAlike(a, b, threshold)) continue;
           const pair: [Page, Page] = a.page.file < b.page.file ? [a.page, b.page] : [b.page, a.page];
           pairs.set(`${pair[0].file}\n${pair[1].file}`, pair);
         }
