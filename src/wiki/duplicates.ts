@@ -5,16 +5,6 @@ import type { Page } from './page.ts';
 /** Up to this many pages of one source, every pair is compared. Above it, each with this many on either spelling order. */
 const NEIGHBOURS = 40;
 
-const sortedBy = (names: Name[], keyOf: (slug: string) => string) =>
-  names
-    .map((name) => ({ name, key: keyOf(name.slug) }))
-    .sort((a, b) => (a.key < b.key ? -1 : 1))
-    .map(({ name }) => name);
-const spellingOrders = (names: Name[]) => [
-  sortedBy(names, (slug) => slug),
-  sortedBy(names, (slug) => [...slug].reverse().join('')),
-];
-
 interface Name {
   page: Page;
   slug: string;
@@ -44,6 +34,16 @@ function areAlike({ slug: a, letters: inA }: Name, { slug: b, letters: inB }: Na
   const [first, second] = [a, b].map((slug) => slug.match(/\d+/g)?.join());
   return !first || !second || first === second;
 }
+
+const sortedBy = (names: Name[], keyOf: (slug: string) => string) =>
+  names
+    .map((name) => ({ name, key: keyOf(name.slug) }))
+    .sort((a, b) => (a.key < b.key ? -1 : 1))
+    .map(({ name }) => name);
+const spellingOrders = (names: Name[]) => [
+  sortedBy(names, (slug) => slug),
+  sortedBy(names, (slug) => [...slug].reverse().join('')),
+];
 
 /** Topics of one type that have similar file names and share a source. The work grows in step with the claims. */
 export function duplicatesAmong(

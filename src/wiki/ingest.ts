@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { explain, Fault } from '../platform/errors.ts';
+import { explain } from '../platform/errors.ts';
 import { iso, localTime } from '../platform/time.ts';
 import type { Run } from '../runs/run.ts';
 import { AgentError } from '../sdk/index.ts';
@@ -68,7 +68,9 @@ async function planFor(reader: Reader, source: Source, signal: AbortSignal): Pro
     loaded = load(wiki, source.file);
     text = loaded && (await extractText(source.file, loaded.bytes, signal));
   } catch (error) {
-    throw loaded && !(error instanceof Fault) ? error : new Unreadable(explain(error));
+    // A stopped run, or a converter that could not start, says nothing about the file.
+    if (signal.aborted || (loaded && error instanceof Error && 'syscall' in error)) throw error;
+    throw new Unreadable(explain(error));
   }
   if (!loaded || text === undefined) return undefined;
   if (!text && source.origin === 'inbox')

@@ -56,3 +56,7 @@ test.each([
   ['a.docx', 'not an archive', 'cannot be read as docx'],
   ['a.txt', 'word '.repeat(1_100_000), 'over 5 million characters'],
 ])('%s is refused with the cause', (file, text, cause) => expect(read(file, text)).rejects.toThrow(cause));
+
+test('a note with a huge pasted picture is read without it', async () => {
+  expect(await read('a.md', `See ![](data:image/png;base64,${'A'.repeat(60e6)}) here.`)).toBe('See ![]() here.');
+});

@@ -1,6 +1,8 @@
 import fc from 'fast-check';
+import { distance } from 'fastest-levenshtein';
 import { marked } from 'marked';
 import { expect, test } from 'vitest';
+import { duplicatesAmong } from '../../src/wiki/duplicates.ts';
 import { partsOf } from '../../src/wiki/extract.ts';
 import { linksIn, linkTo, Resolver } from '../../src/wiki/links.ts';
 import { addLintReport, addToLog } from '../../src/wiki/log.ts';
@@ -129,12 +131,22 @@ test("the log takes each line once, whatever a model put in it, and keeps the us
     let log = mine;
     const wiki = { today: '2027-01-10', places: {}, edit: (_file, change) => (log = change(log)) };
     const lines = said.map((text, at) => `2027-01-10 03:0${at} inbox: ${inert(text)}.`);
-    for (const _again of [1, 2]) {
+    for (let round = 0; round < 2; round++) {
       addToLog(wiki, lines);
       addLintReport(wiki, { Summary: said.map(inert) });
     }
     expect(onlyInserts(mine, log)).toBe(true);
     for (const line of lines) expect(log.split(line.replace(/\s+/g, ' '))).toHaveLength(2);
     expect(log.match(/^## Lint 2027/gm)).toHaveLength(1);
+  });
+});
+
+test('two names are duplicates exactly when few enough edits part them', () => {
+  const name = madeOf('a', 'b', 'c', 'ab', '-', 'é', '長').filter(Boolean);
+  holds(name, name, name, (shared, first, second) => {
+    const [a, b] = [shared + first.slice(0, 3), shared + second.slice(0, 3)];
+    const pages = [`x/${a}.md`, `y/${b}.md`].map((file) => ({ file, type: 'entity' }));
+    const alike = distance(a, b) * 4 <= Math.max(a.length, b.length);
+    expect(duplicatesAmong(pages, () => ['source'], 0.75)).toHaveLength(Number(alike));
   });
 });
