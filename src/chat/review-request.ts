@@ -14,6 +14,11 @@ const MAX_QUOTED_CHARS = 2000;
 export async function assertCanEdit({ vault, turns }: Runtime, name: string, file: string): Promise<void> {
   vault.refresh();
   const agent = vault.fleet.get('agent', name);
+  if (agent.worker)
+    throw new Fault(
+      'refused',
+      `${agent.name} works on another machine, so it cannot edit ${file}. Choose another agent.`,
+    );
   const { options } = await turns.plan({ agent, source: 'chat', spentUsd: 0, wait: (waiting) => waiting });
   const { verdict, reason } = decide(policyOf(options), {
     id: '',

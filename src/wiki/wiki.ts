@@ -203,7 +203,7 @@ export class Wiki {
     if (known && isSame(known.version, stat)) return known.page;
     let page;
     try {
-      page = parsePage(file, readText(`${this.core.vault.root}/${file}`, undefined, stat) ?? '');
+      page = parsePage(file, readText(`${this.core.vault.root}/${file}`) ?? '');
     } catch (error) {
       page = { ...parsePage(file, ''), fault: explain(error) };
     }
