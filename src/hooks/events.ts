@@ -3,7 +3,10 @@ export type Harness = (typeof HARNESSES)[number];
 
 export const TITLES: Record<Harness, string> = { claude: 'Claude Code', codex: 'Codex', copilot: 'Copilot' };
 
-/** Every hook, under Claude Code's name for it, with whether Codex has it and what Copilot calls it. */
+/**
+ * Every hook, under Claude Code's name for it, with whether Codex has it and what Copilot calls it.
+ * After a change, `npx tsx scripts/plugins.ts` writes the plugins' manifests.
+ */
 const EVENTS = {
   SessionStart: { codex: true, copilot: 'sessionStart' },
   UserPromptSubmit: { codex: true, copilot: 'userPromptSubmitted' },

@@ -47,13 +47,14 @@ function doubtAboutAllow(fields: Record<string, unknown>): string | undefined {
 
 /** The rule, or what is wrong with the line. */
 function ruleOf(line: string, source: string): PolicyRule | string {
-  const fields = parseLine<Record<string, unknown>>(line);
-  if (!fields) return 'Write one JSON object on each line.';
+  const written = parseLine<Record<string, unknown>>(line);
+  if (!written || Array.isArray(written)) return 'Write one JSON object on each line.';
+  const fields = Object.fromEntries(Object.entries(written).map(([key, value]) => [key.trim().toLowerCase(), value]));
   const text = (key: string) => (typeof fields[key] === 'string' && fields[key].trim() ? fields[key] : undefined);
   const [rule, tool, pattern, project] = ['rule', 'tool', 'pattern', 'project'].map(text);
   const message = text('message') ?? text('context');
   const decision = DECISIONS.find(([words]) => words.test(text('decision')?.trim() ?? ''))?.[1];
-  if (!decision) return '"decision" must be deny, hint or allow.';
+  if (!decision || typeof (fields.decision ?? '') !== 'string') return '"decision" must be deny, hint or allow.';
   if (!rule && !tool && !pattern) return 'Give a "rule", or a "tool" and a "pattern".';
   if (decision === 'hint' && !message) return 'A hint needs a "message".';
   const doubt = decision === 'allow' ? doubtAboutAllow(fields) : undefined;
@@ -64,7 +65,7 @@ function ruleOf(line: string, source: string): PolicyRule | string {
 export function readRules(env: Env): { rules: PolicyRule[]; problems: string[] } {
   const found = { rules: [] as PolicyRule[], problems: [] as string[] };
   for (const file of [rulesFile(env), join(homeOf(env), '.reflect/policy-rules.jsonl')]) {
-    for (const [at, line] of (readIfThere(file)?.split('\n') ?? []).entries()) {
+    for (const [at, line] of (readIfThere(file)?.split(/\r\n?|\n/) ?? []).entries()) {
       if (/^\s*(#|\/\/|$)/.test(line)) continue;
       const rule = ruleOf(line, `${file}:${at + 1}`);
       if (typeof rule === 'string') found.problems.push(`${file}:${at + 1}: ${rule}`);

@@ -69,6 +69,7 @@ export function overview(store: LearningStore) {
     tags: tally(active.flatMap((note) => note.tags)),
     confidence: tally(active.map((note) => tierOf(note.confidence))),
     problems: all.flatMap(({ file, error }) => (error ? { file, message: error } : [])).slice(0, MAX_FACETS),
+    warnings: active.flatMap(({ file, warning }) => (warning ? { file, message: warning } : [])).slice(0, MAX_FACETS),
     semantic: semantic ? { model: semantic.model.name, pending: semantic.missing().length } : null,
   };
 }

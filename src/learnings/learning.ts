@@ -17,6 +17,8 @@ export interface Summary {
   status: Status;
   /** Why it is unreadable. */
   error?: string;
+  /** Why its sidecar is not used. */
+  warning?: string;
   /** Unset for a general note. */
   project?: string;
   /** From 0 to 1. */

@@ -85,10 +85,12 @@ function statusOf(path: string, keys: ReturnType<typeof keysOf>): Status {
 
 function graphOf(keys: ReturnType<typeof keysOf>, sidecar: string | undefined) {
   let extra = keysOf({});
+  let warning: string | undefined;
   try {
     if (sidecar) extra = keysOf(parseYaml(splitLines(sidecar.replace(/^\uFEFF/, ''))));
-  } catch {
+  } catch (error) {
     // A sidecar only adds to its note, which stands without it.
+    warning = `Its .entities.yaml is not used. ${problemOf(error)}`;
   }
   const entities = new Map<string, Entity>();
   for (const item of [...keys.list('entities'), ...itemsOf(keys.raw('entities')), ...itemsOf(extra.raw('entities'))]) {
@@ -104,7 +106,7 @@ function graphOf(keys: ReturnType<typeof keysOf>, sidecar: string | undefined) {
     if (source && target && !edge.text('superseded_by') && !edge.text('tvalid_end'))
       relations.set([source, target, type].join('\n').toLowerCase(), { source, target, type });
   }
-  return { entities: [...entities.values()], relations: [...relations.values()] };
+  return { entities: [...entities.values()], relations: [...relations.values()], warning };
 }
 
 /** Reads a note in any of reflect's shapes. `path` is relative to the store, with forward slashes. */

@@ -1,7 +1,7 @@
 import { planQuery, type QueryTerm, type Vocabulary } from './keyword-query.ts';
+import { analyse, openingCovered, phraseScore } from './keyword-text.ts';
 import { accumulate, BLOCK, Blocks, pack, postingsOf, Top, unpack } from './postings.ts';
 import type { Database } from './sqlite.ts';
-import { termsOf } from './terms.ts';
 
 export interface SearchDocument<Field extends string> {
   key: string;
@@ -32,13 +32,8 @@ export interface SearchOptions {
   hurried?: boolean;
 }
 
-/** What two neighbouring words of the query earn, as a share of their weight, by being neighbours in the document. */
-const PHRASE = 0.2;
 /** How much more a document scores when the query has every word of its title. */
 const WHOLE_TITLE = 0.3;
-/** A text says early what it is about: its first word counts this much more, and half of that this many words on. */
-const LEAD = 2.5;
-const LEAD_WORDS = 6;
 /** Limits that keep a search quick however long the query and however common its words. The rarest words go first. */
 const MAX_TERMS = 96;
 const MAX_POSTINGS = 150_000;
@@ -83,9 +78,13 @@ export class KeywordIndex<Field extends string> {
       const added = new Blocks();
       let id = this.lastId();
       let total = 0;
-      for (const document of latest.values()) {
-        const { frequencies, length, terms } = this.analyse(document);
-        db.run(`INSERT INTO ${name}_texts VALUES (?, ?, ?, ?)`, ++id, document.key, length, terms);
+      for (const { key, scope = '', fields } of latest.values()) {
+        const weighed = Object.entries<number>(this.weights).map(([field, weight]): [string, number] => [
+          fields[field as Field] ?? '',
+          weight,
+        ]);
+        const { frequencies, length, terms } = analyse(weighed, scopeTerm(scope));
+        db.run(`INSERT INTO ${name}_texts VALUES (?, ?, ?, ?)`, ++id, key, length, terms);
         for (const [term, frequency] of frequencies) added.add(term, id, pack(id, frequency, length));
         total += length;
       }
@@ -177,15 +176,16 @@ export class KeywordIndex<Field extends string> {
     for (const term of left) score(term, ids);
     ids = ids.sort((a, b) => (scores[b] ?? 0) - (scores[a] ?? 0)).slice(0, wanted);
 
-    const weights = new Map(found.filter((term) => term.kind === 'word').map((term) => [term.text, term.weight]));
+    const typed = found.filter((term) => term.kind === 'word');
     const hits = ids.flatMap((id) => {
       const row = db.get<{ key: string; terms: string }>(`SELECT key, terms FROM ${name}_texts WHERE id = ?`, id);
       if (!row) return [];
-      const matched = [...weights.keys()].filter((term) => row.terms.includes(` ${term} `));
-      const earned = (scores[id] ?? 0) + phraseScore(words, weights, matched, row.terms);
-      const title = 'title' in this.weights ? row.terms.slice(1, row.terms.indexOf('  ')).split(' ') : [''];
-      const covered = title.filter((term) => weights.has(term)).length / title.length;
-      return { key: row.key, score: earned * (1 + WHOLE_TITLE * covered), matched };
+      const matched = new Map(
+        typed.filter(({ text }) => row.terms.includes(` ${text} `)).map(({ text, weight }) => [text, weight]),
+      );
+      const earned = (scores[id] ?? 0) + phraseScore(row.terms, words, matched);
+      const covered = 'title' in this.weights ? openingCovered(row.terms, matched) : 0;
+      return { key: row.key, score: earned * (1 + WHOLE_TITLE * covered), matched: [...matched.keys()] };
     });
     return {
       hits: hits.sort((a, b) => b.score - a.score).slice(0, limit),
@@ -222,25 +222,6 @@ export class KeywordIndex<Field extends string> {
     return top.trim();
   }
 
-  /** `terms` has the real words of each field in order, then every other term, with a space on both sides of each. */
-  private analyse({ fields, scope = '' }: SearchDocument<Field>) {
-    const frequencies = new Map([[scopeTerm(scope), 1]]);
-    const others = new Set(frequencies.keys());
-    const words: string[] = [];
-    let length = 0;
-    for (const [field, weight] of Object.entries<number>(this.weights)) {
-      for (const { text, weak, whole } of termsOf(fields[field as Field] ?? '')) {
-        const lead = (LEAD * LEAD_WORDS) / (LEAD_WORDS + words.length);
-        frequencies.set(text, (frequencies.get(text) ?? 0) + weight + lead);
-        if (weak || whole) others.add(text);
-        else words.push(text);
-        if (!weak && !whole) length += weight;
-      }
-      words.push('');
-    }
-    return { frequencies, length: Math.max(length, 1), terms: ` ${words.join(' ')} ${[...others].join('  ')} ` };
-  }
-
   private postings(term: string): [first: number, postings: Uint32Array][] {
     return this.db
       .all<{ block: number; data: Uint8Array }>(`SELECT block, data FROM ${this.name}_postings WHERE term = ?`, term)
@@ -269,15 +250,4 @@ export class KeywordIndex<Field extends string> {
   private lastId(): number {
     return this.db.get<{ id: number | null }>(`SELECT max(id) AS id FROM ${this.name}_texts`)?.id ?? 0;
   }
-}
-
-function phraseScore(words: string[], weights: Map<string, number>, matched: string[], terms: string): number {
-  const has = new Set(matched);
-  const pairs = new Map<string, number>();
-  words.forEach((word, at) => {
-    const next = words[at + 1] ?? '';
-    if (has.has(word) && has.has(next))
-      pairs.set(` ${word} ${next} `, (weights.get(word) ?? 0) + (weights.get(next) ?? 0));
-  });
-  return [...pairs].reduce((sum, [pair, weight]) => sum + (terms.includes(pair) ? PHRASE * weight : 0), 0);
 }

@@ -220,6 +220,19 @@ describe('policy', () => {
     );
   });
 
+  test('a rule holds whatever the case of its keys and the ends of its lines', async () => {
+    const world = await hooksWorld();
+    const lines = [
+      '{"Decision":"Deny","Pattern":"rm","Message":"No"}',
+      '{"decision":false,"tool":"Bash","message":"No"}',
+    ];
+    writeFiles(world.home, { 'state/hooks/policy-rules.jsonl': lines.join('\r') });
+    expect(readRules(world.env)).toMatchObject({
+      rules: [{ decision: 'deny', pattern: 'rm' }],
+      problems: [expect.stringContaining('"decision" must be')],
+    });
+  });
+
   test('a bad line is named, and the rest still hold', async () => {
     const world = await hooksWorld('claude');
     writeFiles(world.home, {

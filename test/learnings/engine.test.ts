@@ -1,4 +1,7 @@
+import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { Catalog } from '../../src/learnings/catalog.ts';
+import { learningsRoot, learningsState } from '../../src/learnings/place.ts';
 import { agentFiles, startEngine, writeFleet } from '../support/fleet.ts';
 import { BACKENDS, testWorld } from '../support/harness.ts';
 import { CENTS, useSamples, writeNotes } from './support.ts';
@@ -40,4 +43,10 @@ test('a running engine notices a store appearing and being edited, and refuses a
   await call('learnings.update', { id: CENTS, version, confidence: 'low' });
   await expect(call('learnings.update', { id: CENTS, version, title: 'Late' })).rejects.toThrow('has changed');
   expect(await call('learnings.list', { confidence: 'low', tags: ['money'] })).toMatchObject({ total: 1 });
+
+  rmSync(learningsState(world.env, learningsRoot(world.env)), { recursive: true });
+  writeNotes(world, { later: { title: 'Otter' } });
+  const hook = new Catalog(world.env);
+  world.defer(() => hook.close());
+  await expect.poll(() => hook.keywords.search('walrus')).toHaveLength(1);
 });

@@ -56,6 +56,14 @@ describe("reflect's notes", () => {
     });
   });
 
+  test('stand without a sidecar that cannot be read, which is named', async () => {
+    const { store, ids } = await openStore({ a: { title: 'Walrus' } });
+    writeFiles(store.root, { 'documents/a.entities.yaml': '```yaml\nentities:\n- name: kelp\n```\n' });
+    store.refresh();
+    expect(await ids('walrus')).toEqual(['a']);
+    expect(overview(store).warnings).toMatchObject([{ message: expect.stringContaining('.entities.yaml') }]);
+  });
+
   test('withdrawn and unreadable notes, and what is not a note, are never recalled', async () => {
     const title = 'Walrus';
     const { store, ids, clock } = await openStore({

@@ -15,7 +15,7 @@ const listed = (counts: { name: string; count: number }[]) =>
     .join(', ') || 'none';
 
 export function status({ shell, store }: Session): void {
-  shell.print(overview(store), ({ folder, active, statuses, projects, confidence, semantic, problems }) => {
+  shell.print(overview(store), ({ folder, active, statuses, projects, confidence, semantic, problems, warnings }) => {
     say(`${counted(active, 'active learning')} in ${folder}`, 'bold');
     say(`Withdrawn:   ${listed(statuses.filter(({ name }) => name !== 'active'))}`);
     say(`Projects:    ${listed(projects)}`);
@@ -25,6 +25,7 @@ export function status({ shell, store }: Session): void {
       `Search:      ${semantic ? `keywords and meaning (${semantic.model})${pending}` : 'keywords. For meaning too: flotilla learnings semantic on'}`,
     );
     for (const { file, message } of problems) say(`${file} is not recalled. ${message}`, 'yellow');
+    for (const { file, message } of warnings) say(`${file}: ${message}`, 'yellow');
   });
 }
 
@@ -127,6 +128,16 @@ function vaultIfAny(shell: Shell): string | null {
   }
 }
 
+const reindexVault = (shell: Shell) =>
+  shell.withEngine((engine) =>
+    shell.progress(async (report) => {
+      const stop = await engine.subscribe((event) => {
+        if (event.type === 'history.progress') report('Reading run logs', event.done, event.total);
+      });
+      await engine.call('reindex').finally(stop);
+    }),
+  );
+
 export async function reindex(session: Session): Promise<void> {
   const { shell, store } = session;
   const vault = vaultIfAny(shell);
@@ -135,7 +146,7 @@ export async function reindex(session: Session): Promise<void> {
   );
   const learnings = changed.length;
   await embedAll(session).catch(store.onFault);
-  if (vault) await shell.withEngine((engine) => engine.call('reindex'));
+  if (vault) await reindexVault(shell);
   const { problems } = overview(store);
   shell.print({ learnings, vault, problems }, () => {
     say(`Indexed ${counted(learnings, 'learning')}${vault ? `, and the vault at ${vault}` : ''}.`);

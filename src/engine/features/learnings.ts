@@ -6,7 +6,8 @@ import type { Base, Feature } from '../base.ts';
 
 export function learningsFeature(base: Base) {
   const learnings = new Learnings(base);
-  const cwd = ({ agent }: TurnContext) => cwdOf(base, agent);
+  // An agent on a worker is taken to be in the project that its `cwd` names here.
+  const cwd = ({ agent }: TurnContext) => cwdOf(base, { ...agent, worker: undefined });
   // Agents only read: a note reaches the user's own sessions, so one that an agent wrote could steer them.
   base.turns.register({
     preface: (context, text) =>
