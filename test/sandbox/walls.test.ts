@@ -64,6 +64,21 @@ describe.each(BACKENDS)('the sandbox of $name', (target) => {
     expect(outcome(world)).toEqual([false, true]);
   });
 
+  test("stays on after a compaction, and after the user's settings change in mid-session", async () => {
+    const world = await testWorld({ sandbox: true });
+    writeFiles(world.work, ESCAPE);
+    writeFiles(world.home, { '.claude/settings.json': '{}' });
+    const session = await openSession(world, target, AUTO);
+    await session.send('hello');
+    const off = JSON.stringify({ sandbox: { enabled: false } });
+    writeFiles(world.root, { 'home/.claude/settings.json': off, 'work/.claude/settings.local.json': off });
+    expect((await session.compact()).status).toBe('completed');
+    // Claude Code looks at a changed file only once it has been still for a while.
+    world.model.script({ shell: 'sh escape.sh', delayMs: 2500 });
+    await session.send('go');
+    expect(outcome(world)).toEqual([false, true]);
+  });
+
   test('hides what appeared after a spare process had started', async () => {
     const world = await testWorld({ sandbox: true });
     const spare = new Spare();

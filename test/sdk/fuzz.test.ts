@@ -82,6 +82,11 @@ test.each([
   expect(verdict).toBe('deny');
 });
 
+test('what lies past the limit on size cannot slip by a rule on files', () => {
+  const command = shell(`${'true; '.repeat(1001)}rm a.md`);
+  expect(decide(policy({ mode: 'auto', deny: ['Edit(*.md)'] }), command).verdict).toBe('ask');
+});
+
 test('a glob of many stars, or a path longer than any system takes, is decided without a long search', () => {
   writeFiles(cwd, { ['a'.repeat(200)]: '', '.env': '' });
   const verdict = (command) => decide(policy({ deny: ['Read(.env)'] }), shell(command)).verdict;

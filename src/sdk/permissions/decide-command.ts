@@ -35,6 +35,7 @@ export function decideShell(policy: Policy, source: string, cwd: string, posix: 
   return strictest(
     restriction(policy, (rule) => matchesCommand(rule, whole)) ?? doubted(policy, script) ?? byMode(policy),
     doubted(policy, script),
+    script.cut ? unknownFile(policy, 'it is too large to check', ['Read', 'Edit']) : undefined,
     script.lost ? unplaced(policy, 'its directory is not known yet', ['Read', 'Edit']) : undefined,
     ...script.commands.map((command) => decideCommand(policy, command)),
   );

@@ -29,6 +29,8 @@ export interface Script {
   doubt?: string;
   /** True if it moves to a directory that is computed. */
   lost?: boolean;
+  /** True if reading stopped part of the way through. */
+  cut?: boolean;
 }
 
 const MAX_SOURCE_CHARS = 1_000_000;
@@ -48,6 +50,7 @@ export function readScript(source: string, cwd: string, home: string): Script {
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     reader.script.doubt ??= 'it is too large';
+    reader.script.cut = true;
   }
   return reader.script;
 }
