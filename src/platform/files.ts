@@ -24,6 +24,7 @@ import { dirname } from 'node:path';
 import { explain, Fault, isMissing } from './errors.ts';
 
 export const MEGABYTE = 1024 * 1024;
+export const MAX_FILE_BYTES = 10 * MEGABYTE;
 
 const small = Buffer.allocUnsafeSlow(64 * 1024);
 
@@ -44,7 +45,7 @@ function readSmall(path: string): Buffer | undefined {
 }
 
 /** The file's text with its BOM, or nothing if there is no such file. */
-export function readText(path: string, maxBytes = 10 * MEGABYTE): string | undefined {
+export function readText(path: string, maxBytes = MAX_FILE_BYTES): string | undefined {
   try {
     let bytes = readSmall(path);
     const stat = bytes ? undefined : statSync(path);

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, renameSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { Fault } from '../platform/errors.ts';
-import { writeText } from '../platform/files.ts';
+import { MAX_FILE_BYTES, MEGABYTE, writeText } from '../platform/files.ts';
 import { editNote, formatNote, plainKey, type Changes } from './edit.ts';
 import type { Fleet } from './fleet.ts';
 import type { Unit } from './items.ts';
@@ -95,6 +95,8 @@ export function planChange(vault: Vault, change: ItemChange): Plan {
   const texts =
     kind === 'agent' ? agentTexts(file, unit, fields, change) : new Map([[file, edited(unit?.main, fields, body)]]);
   for (const [path, text] of texts) if (before.sources.get(path)?.text === text) texts.delete(path);
+  const [large] = [...texts].find(([, text]) => Buffer.byteLength(text) > MAX_FILE_BYTES) ?? [];
+  if (large) throw new Fault('invalid', `${large} would be over ${MAX_FILE_BYTES / MEGABYTE} MB. Make it smaller.`);
   const after = vault.preview(texts);
   const { problems, asides = [] } = after.entry(kind, name.trim());
   const errors = [...problems, ...(change.heartbeat ? asides : [])].filter(isError);

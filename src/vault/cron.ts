@@ -7,11 +7,11 @@ interface Field {
   name: string;
   min: number;
   max: number;
-  /** The names of its values, from `min`. */
+  /** The names of its values, from `min`. Three letters of one are enough. */
   words?: string[];
 }
 
-export const WEEKDAYS = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'];
+export const WEEKDAYS = 'sunday monday tuesday wednesday thursday friday saturday'.split(' ');
 const SECOND: Field = { name: 'second', min: 0, max: 59 };
 const MINUTE: Field = { name: 'minute', min: 0, max: 59 };
 const HOUR: Field = { name: 'hour', min: 0, max: 23 };
@@ -20,7 +20,7 @@ const MONTH: Field = {
   name: 'month',
   min: 1,
   max: 12,
-  words: 'jan feb mar apr may jun jul aug sep oct nov dec'.split(' '),
+  words: 'january february march april may june july august september october november december'.split(' '),
 };
 const WEEKDAY: Field = { name: 'day of the week', min: 0, max: 7, words: WEEKDAYS };
 
@@ -44,13 +44,21 @@ function valuesOf(item: string, { name, min, max, words = [] }: Field): number[]
   if (/^\d+$/.test(item) && Number(item) >= min && Number(item) <= max) return [Number(item)];
   const [, from, to, step] = /^(?:\*|(\w+)(?:-(\w+))?|(?=\/))(?:\/(\d+))?$/.exec(item) ?? [undefined, ''];
   const read = (word: string) => {
-    const value = /^\d+$/.test(word) ? Number(word) : words.indexOf(word) + min;
+    const value = /^\d+$/.test(word)
+      ? Number(word)
+      : words.findIndex((full) => word.length >= 3 && full.startsWith(word)) + min;
     if (value < min || value > max) throw new Error(`the ${name} cannot be "${item}"`);
     return value;
   };
   const first = from === undefined ? min : read(from);
   const last =
-    to === 'sun' && first > 0 ? max : to ? read(to) : from && !step ? first : Math.max(first, max === 7 ? 6 : max);
+    to?.startsWith('sun') && read(to) === 0 && first > 0
+      ? max
+      : to
+        ? read(to)
+        : from && !step
+          ? first
+          : Math.max(first, max === 7 ? 6 : max);
   const stride = Number(step ?? 1);
   if (last < first) throw new Error(`the ${name} "${item}" runs backwards`);
   if (stride < 1 || stride > max - min + 1) throw new Error(`the ${name} cannot go in steps of ${stride}`);

@@ -144,6 +144,11 @@ function toNumber(value: string, whole: boolean): number {
 
 export const number = fromWords('number', (value) => toNumber(value, false));
 
+export const dollars = fromWords('number', (value) => {
+  const read = toNumber(value, false);
+  return read >= 0 ? read : fail(`cannot be below 0. Write an amount such as ${-read}.`);
+});
+
 export const integer = (min = -Infinity, max = Infinity): Reader<number> =>
   fromWords('number', (value) => {
     const read = toNumber(value, true);
@@ -213,6 +218,9 @@ export const block = <Schema extends z.ZodObject>(schema: Schema): Reader<z.outp
 });
 
 export const timeZone = fromText('time zone', (value) => {
+  // The system takes BST for Bangladesh, and EST for a zone with no summer time.
+  if (/^[a-z]{2}T$/i.test(value) && !/^(GMT|[CEMW]ET)$/i.test(value))
+    fail(`is ambiguous: "${value}". Use a name such as America/New_York or Europe/London.`);
   try {
     return zoneName(value);
   } catch {

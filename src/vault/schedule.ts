@@ -4,6 +4,9 @@ import { Cron, WEEKDAYS } from './cron.ts';
 import { fail, fromWords } from './fields.ts';
 
 const DAY_NAME = '(?:sun|mon|tue|wed|thu|fri|sat)[a-z]*';
+const TIME = String.raw`\d\d?(?::\d\d ?(?:[ap]m)?| ?[ap]m)|noon|midnight`;
+const TIME_FIRST = new RegExp(`^(?:at )?(${TIME}),? ([a-z].*)`);
+const TIME_WITHOUT_AT = new RegExp(`(?<=(?:day|days|daily|weekends?)),? (${TIME})$`);
 
 /** Minutes after midnight for `9`, `9am`, `6:30 pm`, `18:30`, `noon`. */
 function minutesOf(time: string): number {
@@ -28,22 +31,26 @@ function everyFew(count: number, unit: string): string {
 /** The cron line for a phrase such as `weekdays at 9am`. Anything else is taken to be cron already. */
 function toCron(schedule: string): string {
   const phrase = schedule.toLowerCase().replace(/\s+/g, ' ');
-  if (!/^[a-z]/.test(phrase)) return phrase;
+  if (!/[a-z]/.test(phrase)) return phrase;
   const interval = /^every ?(\d+)? ?(m|mins?|minutes?|h|hrs?|hours?)$/.exec(phrase.replace(/^hourly$/, 'every hour'));
   if (interval) return everyFew(Number(interval[1] ?? 1), interval[2] ?? '');
-  const [, when = '', time = '9am'] = /^(.*?)(?: at (.+))?$/.exec(phrase) ?? [];
+  const timeLast = phrase.replace(TIME_FIRST, '$2 at $1').replace(TIME_WITHOUT_AT, ' at $1');
+  const [, when = '', time = '9am'] = /^(.*?)(?: at (.+))?$/.exec(timeLast) ?? [];
   const dayOfMonth = /^(?:monthly|every month)(?: on (?:the )?(\d\d?|last)(?:st|nd|rd|th| day)?)?$/.exec(when);
   let days: string | undefined;
   if (/^(daily|every ?day)$/.test(when)) days = '* * *';
   else if (/^(every )?weekdays?$/.test(when)) days = '* * 1-5';
   else if (/^(every )?weekends?$/.test(when)) days = '* * 0,6';
+  else if (/^(weekly|every week)$/.test(when)) days = '* * 1';
   else if (dayOfMonth) days = `${dayOfMonth[1] === 'last' ? 'L' : (dayOfMonth[1] ?? 1)} * *`;
   else if (new RegExp(`^(weekly on |every |on )?${DAY_NAME}((, ?| and )${DAY_NAME})*$`).test(when)) {
-    days = `* * ${WEEKDAYS.flatMap((day, index) => (new RegExp(`\\b${day}`).test(when) ? [index] : [])).join(',')}`;
+    days = `* * ${WEEKDAYS.flatMap((day, index) => (new RegExp(`\\b${day.slice(0, 3)}`).test(when) ? [index] : [])).join(',')}`;
   }
   if (!days) return phrase;
-  const minutes = minutesOf(time);
-  return `${minutes % 60} ${Math.floor(minutes / 60) % 24} ${days}`;
+  const times = time.split(/,? and |, ?/).map(minutesOf);
+  const [minute, other] = new Set(times.map((minutes) => minutes % 60));
+  if (other !== undefined) fail('has times at different minutes past the hour. Write a task for each.');
+  return `${minute} ${times.map((minutes) => Math.floor(minutes / 60) % 24).join(',')} ${days}`;
 }
 
 const compiled = new Map<string, Cron>();

@@ -265,7 +265,7 @@ describe('the queue', () => {
     expect(fleet.eventsOf('notice')).toMatchObject([
       { message: expect.stringMatching(/bad key.*flotilla resume task:t/) },
     ]);
-    await fleet.call('resume', { target: 't' });
+    await fleet.call('resume', { target: 'T' });
     for (let hour = 0; hour < 2; hour++) await fleet.travel(HOUR);
     expect(await fleet.fired()).toHaveLength(5);
   });
@@ -324,7 +324,7 @@ describe('run history', () => {
     for (let round = 0; round < 2; round++) {
       const fleet = await engineAt(world, NOON);
       const ids = async (filter) => (await fleet.call('runs.list', filter)).map((run) => run.run_id);
-      expect(await ids({ task: 't' })).toEqual(['t-2027-01-03', 't-2026-11-03']);
+      expect(await ids({ task: 't', agent: 'A' })).toEqual(['t-2027-01-03', 't-2026-11-03']);
       expect(await ids({ agent: 'a', limit: 2, offset: 1 })).toEqual(['t-2026-11-03', 'old-2026-11-02']);
       expect(await ids({ since: '2026-11-02', until: '2026-11-03', status: 'success' })).toEqual(['old-2026-11-02']);
       expect(await ids({ search: 'price 苹果 2027-01-03' })).toEqual(['t-2027-01-03']);

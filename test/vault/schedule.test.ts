@@ -21,6 +21,14 @@ test.each([
   ['mondays and thursdays at 18:30', ['01-04T18:30', '01-07T18:30']],
   ['monthly on 1st', ['02-01T09:00', '03-01T09:00']],
   ['monthly on the last day at noon', ['01-31T12:00', '02-28T12:00']],
+  ['weekly', ['01-04T09:00', '01-11T09:00']],
+  ['6pm daily', ['01-02T18:00', '01-03T18:00']],
+  ['at 7:30 am every Monday', ['01-04T07:30', '01-11T07:30']],
+  ['weekdays 8:15', ['01-04T08:15', '01-05T08:15']],
+  ['every weekday at 9am and 5pm', ['01-04T09:00', '01-04T17:00']],
+  ['0 9 * January Saturday-Sunday', ['01-03T09:00', '01-09T09:00']],
+  ['0 9 1-7 * +mon', ['01-04T09:00', '02-01T09:00']],
+  ['@daily', ['01-03T00:00', '01-04T00:00']],
   ['0 30 8 * * SUN', ['01-03T08:30', '01-10T08:30']],
 ])('%s', (schedule, expected) => expect(times(schedule, '2027-01-02T12:00Z', 'UTC', 2)).toEqual(expected));
 

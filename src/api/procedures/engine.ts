@@ -9,6 +9,7 @@ import { claimHost, standbyReason } from '../../schedule/index.ts';
 import { listModels } from '../../sdk/index.ts';
 import { backendOf } from '../../vault/advice.ts';
 import { timeZone } from '../../vault/fields.ts';
+import { lookUp } from '../../vault/names.ts';
 import { didYouMean } from '../../vault/problem.ts';
 import { nextOccurrence, schedule } from '../../vault/schedule.ts';
 import { ADAPTERS } from '../../vault/schemas/shared.ts';
@@ -73,9 +74,8 @@ function scopeOf({ vault, scheduler, pauses }: Engine, target = 'all'): string {
     'backend:codex',
     ...pauses.list().map((pause) => pause.scope),
   ]);
-  const scope = ['', 'task:', 'agent:', 'backend:']
-    .map((prefix) => prefix + target)
-    .find((candidate) => known.has(candidate));
+  const scopes = new Map([...known].map((scope) => [scope, scope]));
+  const scope = ['', 'task:', 'agent:', 'backend:'].map((prefix) => lookUp(scopes, prefix + target)).find(Boolean);
   if (scope) return scope;
   throw new Fault(
     'not_found',

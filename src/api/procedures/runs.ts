@@ -3,6 +3,7 @@ import type { Engine } from '../../engine/engine.ts';
 import { explain, Fault } from '../../platform/errors.ts';
 import { heartbeatRequest, taskRequest } from '../../runs/request.ts';
 import { toInstant } from '../../vault/fields.ts';
+import { lookUp } from '../../vault/names.ts';
 import { RUN_STATUSES } from '../../vault/schemas/run.ts';
 import { procedure } from '../procedure.ts';
 import { freshFleet, freshHistory } from './fresh.ts';
@@ -86,7 +87,11 @@ export const runProcedures = {
     },
     async (engine, { since, until, ...filter }) => {
       await freshHistory(engine);
-      return engine.history.list({ ...filter, since: instantOf(since), until: instantOf(until) });
+      // As the logs spell it. One that is gone still has its runs.
+      const spelt = (kind: 'agent' | 'task', name = filter[kind]) =>
+        name && (lookUp<{ name: string }>(engine.vault.fleet.entries[kind], name)?.name ?? name);
+      const names = { agent: spelt('agent'), task: spelt('task') };
+      return engine.history.list({ ...filter, ...names, since: instantOf(since), until: instantOf(until) });
     },
   ),
 

@@ -4,10 +4,10 @@ import {
   block,
   choice,
   defaulted,
+  dollars,
   flag,
   integer,
   mapOf,
-  number,
   optional,
   required,
   seconds,
@@ -16,10 +16,10 @@ import {
 import { budgets, caps, effort, model } from './shared.ts';
 
 const priceSchema = z.object({
-  input: required(number, ''),
-  output: required(number, ''),
-  cache_read: optional(number, ''),
-  cache_write: optional(number, ''),
+  input: required(dollars, ''),
+  output: required(dollars, ''),
+  cache_read: optional(dollars, ''),
+  cache_write: optional(dollars, ''),
 });
 
 const price = {

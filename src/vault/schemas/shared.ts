@@ -3,6 +3,7 @@ import { parseRule } from '../../sdk/permissions/rules.ts';
 import {
   choice,
   defaulted,
+  dollars,
   fail,
   fromText,
   fromWords,
@@ -64,8 +65,8 @@ export const caps = {
 };
 
 export const budgets = {
-  daily_budget_usd: optional(number, 'Dollars for a calendar day, over every kind of turn. 0 means no budget'),
-  monthly_budget_usd: optional(number, 'The same for a calendar month'),
+  daily_budget_usd: optional(dollars, 'Dollars for a calendar day, over every kind of turn. 0 means no budget'),
+  monthly_budget_usd: optional(dollars, 'The same for a calendar month'),
 };
 
 /** What tasks and heartbeats have in common. */
