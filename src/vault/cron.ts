@@ -9,6 +9,7 @@ interface Field {
   max: number;
   /** The names of its values, from `min`. Three letters of one are enough. */
   words?: string[];
+  known?: Map<string, number[]>;
 }
 
 export const WEEKDAYS = 'sunday monday tuesday wednesday thursday friday saturday'.split(' ');
@@ -37,11 +38,17 @@ const NICKNAMES = new Map([
 /** The longest wait for a day that does come: 29 February on one day of the week, across a year such as 2100. */
 const HORIZON_MS = 41 * 366 * DAY;
 
-type DayTest = (day: { date: number; weekday: number; last: number }) => boolean;
+interface Day {
+  date: number;
+  weekday: number;
+  /** The last date of its month. */
+  last: number;
+}
+
+type DayTest = (day: Day) => boolean;
 
 /** The values of one item, such as `5`, `mon-fri` or `0-30/10`. */
 function valuesOf(item: string, { name, min, max, words = [] }: Field): number[] {
-  if (/^\d+$/.test(item) && Number(item) >= min && Number(item) <= max) return [Number(item)];
   const [, from, to, step] = /^(?:\*|(\w+)(?:-(\w+))?|(?=\/))(?:\/(\d+))?$/.exec(item) ?? [undefined, ''];
   const read = (word: string) => {
     const value = /^\d+$/.test(word)
@@ -67,11 +74,15 @@ function valuesOf(item: string, { name, min, max, words = [] }: Field): number[]
   return values;
 }
 
-const everyValue = new Map([SECOND, MINUTE, HOUR, MONTH].map((field) => [field, valuesOf('*', field)]));
+/** There are few texts as short as `30` or `1-5`, and most lines are made of them. */
+const MAX_SHARED_CHARS = 4;
 
 function listOf(text: string, field: Field): number[] {
-  if (!text.includes(',')) return (text === '*' && everyValue.get(field)) || valuesOf(text, field);
-  return [...new Set(text.split(',').flatMap((item) => valuesOf(item, field)))].sort((a, b) => a - b);
+  const known = (field.known ??= new Map<string, number[]>());
+  const values =
+    known.get(text) ?? [...new Set(text.split(',').flatMap((item) => valuesOf(item, field)))].sort((a, b) => a - b);
+  if (text.length <= MAX_SHARED_CHARS) known.set(text, values);
+  return values;
 }
 
 /** `L` is the last day of the month, and `15W` or `LW` the working day nearest to that one. */
@@ -96,37 +107,41 @@ function weekdayTest(item: string): DayTest {
     weekdays.includes(weekday) && (days === item || (nth ? Math.ceil(date / 7) === Number(nth) : date + 7 > last));
 }
 
+const testsOf = (list: string, testOf: (item: string) => DayTest) =>
+  list === '*' ? undefined : list.split(',').map(testOf);
+
 /** A cron line of five fields, or six with the seconds first. It knows no zones: its times are read as UTC. */
 export class Cron {
-  /** Whether it fires in every hour of its days. */
-  readonly everyHour: boolean;
   private readonly seconds: number[];
   private readonly minutes: number[];
   private readonly hours: number[];
   private readonly months: number[];
-  private readonly isDay: DayTest;
+  private readonly byDate?: DayTest[];
+  private readonly byWeekday?: DayTest[];
+  private readonly needsBoth: boolean;
 
   /** Throws what is wrong with the line. */
   constructor(line: string) {
-    const text = line.toLowerCase().replaceAll('?', '*');
-    const fields = (NICKNAMES.get(text) ?? text).split(' ');
-    if (fields.length === 5) fields.unshift('0');
-    if (fields.length !== 6) throw new Error('it needs five or six fields');
-    const [seconds = '', minutes = '', hours = '', dates = '', months = '', weekdays = ''] = fields;
-    this.seconds = listOf(seconds, SECOND);
-    this.minutes = listOf(minutes, MINUTE);
-    this.hours = listOf(hours, HOUR);
-    this.months = listOf(months, MONTH);
-    this.everyHour = this.hours.length === 24;
-    const tests = (list: string, testOf: (item: string) => DayTest) =>
-      list === '*' ? undefined : list.split(',').map(testOf);
-    const [byDate, byWeekday] = [tests(dates, dateTest), tests(weekdays.replace(/^\+/, ''), weekdayTest)];
-    // As in every cron, either of the two will do if both are given. A `+` asks for both.
-    const either = byDate && byWeekday && !weekdays.startsWith('+');
-    this.isDay = (day) => {
-      const [date, weekday] = [byDate?.some((test) => test(day)) ?? true, byWeekday?.some((test) => test(day)) ?? true];
-      return either ? date || weekday : date && weekday;
-    };
+    const fields = (NICKNAMES.get(line) ?? line).toLowerCase().replaceAll('?', '*').split(' ');
+    if (fields.length < 5 || fields.length > 6) throw new Error('it needs five or six fields');
+    const field = (fromEnd: number) => fields.at(-fromEnd) ?? '0';
+    this.seconds = listOf(field(6), SECOND);
+    this.minutes = listOf(field(5), MINUTE);
+    this.hours = listOf(field(4), HOUR);
+    this.byDate = testsOf(field(3), dateTest);
+    this.months = listOf(field(2), MONTH);
+    this.needsBoth = field(1).startsWith('+');
+    this.byWeekday = testsOf(field(1).slice(Number(this.needsBoth)), weekdayTest);
+  }
+
+  /** Whether it fires in every hour of its days. */
+  get everyHour(): boolean {
+    return this.hours.length === 24;
+  }
+
+  /** False for a line such as that for 30 February. */
+  get everComes(): boolean {
+    return !this.byDate || this.next(0) !== undefined;
   }
 
   /** Nothing, if its day never comes. */
@@ -145,6 +160,13 @@ export class Cron {
       midnight += DAY;
     }
     return undefined;
+  }
+
+  /** As in every cron, a date or a weekday will do if both are given. A `+` asks for both. */
+  private isDay(day: Day): boolean {
+    const date = this.byDate?.some((test) => test(day));
+    const weekday = this.byWeekday?.some((test) => test(day));
+    return (date !== false && weekday !== false) || (!this.needsBoth && Boolean(date || weekday));
   }
 
   /** Both are counted from midnight. */

@@ -96,6 +96,8 @@ export function fail(message: string): never {
   throw new Error(message);
 }
 
+const normalized = (typed: string, form: string) => (/[^ -~]/.test(typed) ? typed.normalize(form) : typed);
+
 const shown = (value: unknown) => JSON.stringify(value).slice(0, 80);
 
 export const text: Reader<string> = {
@@ -105,7 +107,7 @@ export const text: Reader<string> = {
     if (Array.isArray(value) && value.length === 1 && Array.isArray(value[0])) return `[[${value[0].join(', ')}]]`;
     return typeof value === 'object'
       ? fail(`must be text, not ${shown(value)}. Put it in quotes.`)
-      : `${value as string}`.trim().normalize();
+      : normalized(`${value as string}`.trim(), 'NFC');
   },
 };
 
@@ -122,7 +124,7 @@ export const fromText = <T>(type: string, read: (text: string) => T): Reader<T> 
 
 /** For words and numbers, which an East Asian keyboard may have typed in full-width forms. */
 export const fromWords = <T>(type: string, read: (text: string) => T): Reader<T> =>
-  fromText(type, (value) => read(value.normalize('NFKC')));
+  fromText(type, (value) => read(normalized(value, 'NFKC')));
 
 export const flag = fromWords('yes/no', (value) => {
   if (/^(true|yes|y|on|1)$/i.test(value)) return true;

@@ -166,13 +166,14 @@ function readTask(unit: Unit, settings: Settings): Entry<Task> {
       `type is missing. Add "type: ${value.schedule ? 'recurring' : 'once'}".`,
     );
   }
-  const task = value && {
-    ...value,
-    run_at: value.run_at && iso(toInstant(value.run_at, value.timezone)),
-    catch_up: value.catch_up ?? settings.catch_up,
-    file: main.file,
-    prompt: main.body,
-  };
+  const task =
+    value &&
+    Object.assign(value, {
+      run_at: value.run_at && iso(toInstant(value.run_at, value.timezone)),
+      catch_up: value.catch_up ?? settings.catch_up,
+      file: main.file,
+      prompt: main.body,
+    });
   return entry(unit, reading, 'task_id', task);
 }
 

@@ -30,7 +30,7 @@ function everyFew(count: number, unit: string): string {
 
 /** The cron line for a phrase such as `weekdays at 9am`. Anything else is taken to be cron already. */
 function toCron(schedule: string): string {
-  const phrase = schedule.toLowerCase().replace(/\s+/g, ' ');
+  const phrase = schedule.toLowerCase().replace(/\s{2,}|[^\S ]/g, ' ');
   if (!/[a-z]/.test(phrase)) return phrase;
   const interval = /^every ?(\d+)? ?(m|mins?|minutes?|h|hrs?|hours?)$/.exec(phrase.replace(/^hourly$/, 'every hour'));
   if (interval) return everyFew(Number(interval[1] ?? 1), interval[2] ?? '');
@@ -69,7 +69,7 @@ function compile(schedule: string): Cron {
   } catch (error) {
     return fail(`is not a valid cron line: ${explain(error)}. Write one such as "0 9 * * 1-5".`);
   }
-  if (cron.next(0) === undefined) fail(`names a day that never comes: "${schedule}". Check the day and the month.`);
+  if (!cron.everComes) fail(`names a day that never comes: "${schedule}". Check the day and the month.`);
   if (compiled.size >= MAX_COMPILED) compiled.clear();
   compiled.set(schedule, cron);
   return cron;

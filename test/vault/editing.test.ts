@@ -141,6 +141,7 @@ describe('changing an item', () => {
     expect(() => save({ ...task, version, body: 'Mine.' })).toThrow('has changed');
     expect(() => save({ ...task, fields: { agent: 'nobody' } })).toThrow('not an agent');
     expect(() => save({ ...task, fields: { enabeld: false } })).toThrow('Did you mean "enabled"');
+    expect(() => save({ ...task, body: 'x'.repeat(11_000_000) })).toThrow('over 10 MB');
     expect(() => save({ ...task, create: true })).toThrow('is taken');
     expect(filesIn(work)).toEqual(before);
   });
