@@ -4,6 +4,7 @@
 // The prompt hook is in hooks.bench.ts, and the quality of recall in recall-quality.ts.
 import { mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { duplicates } from '../src/learnings/browse.ts';
 import { LearningStore } from '../src/learnings/store.ts';
 import { Database } from '../src/platform/sqlite.ts';
 import { BIN } from '../test/support/cli.ts';
@@ -42,6 +43,7 @@ export default async function learnings() {
   figure('Checking them all for edits', await timed(() => void store.refresh()), { unit: 'ms' });
   store.db.get('PRAGMA wal_checkpoint');
   figure('Their index', statSync(join(store.state, 'index.db')).size / 2 ** 20, { unit: 'MB' });
+  figure('Looking for duplicates among them', await timed(() => void duplicates(store)), { unit: 'ms' });
   const queries = Array.from({ length: 50 }, () => words(6));
   const sql = 'SELECT rowid FROM notes WHERE notes MATCH ? ORDER BY rank LIMIT 10';
   await compare('50 searches of them', () => Promise.all(queries.map((query) => store.recall(query))), {

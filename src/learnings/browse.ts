@@ -1,18 +1,15 @@
 import { createHash } from 'node:crypto';
 import { readText } from '../platform/files.ts';
-import { termsOf } from '../platform/terms.ts';
 import { entityKey, WITHDRAWN } from './catalog.ts';
+import { groupsAmong } from './duplicates.ts';
 import { GENERAL, passes, type Filter } from './filter.ts';
 import { tierOf, type Summary } from './learning.ts';
-import { namesOf } from './project.ts';
 import { linkedTo } from './related.ts';
 import type { LearningStore } from './store.ts';
 
 const MAX_MATCHES = 500;
 const MAX_FACETS = 100;
 const MAX_GRAPH_NODES = 40;
-/** The share of their words that two notes have in common when they say the same thing. */
-const ALIKE = 0.5;
 
 const remembered = new WeakMap<LearningStore, { version: string; notes: Summary[] }>();
 
@@ -119,30 +116,9 @@ export function graph({ db }: LearningStore, around?: string) {
   };
 }
 
-/** Groups of one project's notes that say nearly the same, the most trusted first. Only the latest are compared. */
-export function duplicates(store: LearningStore, latest = 2000): Summary[][] {
-  const wordsOf = (note: Summary) =>
-    new Set(termsOf(`${note.title} ${note.key_insight}`).flatMap((term) => (term.weak ? [] : term.text)));
-  const grouped = new Set<string>();
-  return everything(store)
-    .filter((note) => note.status === 'active')
-    .slice(0, latest)
-    .flatMap((note) => {
-      if (grouped.has(note.file)) return [];
-      const words = wordsOf(note);
-      const alike = store.keywords
-        .search(`${note.title} ${note.key_insight}`, { scopes: namesOf(note.project), hurried: true })
-        .flatMap(({ key }) => store.summary(key) ?? [])
-        .filter((other) => {
-          const theirs = wordsOf(other);
-          const shared = [...theirs].filter((word) => words.has(word)).length;
-          return !grouped.has(other.file) && shared / (words.size + theirs.size - shared) >= ALIKE;
-        });
-      if (alike.length < 2) return [];
-      for (const { file } of alike) grouped.add(file);
-      return [alike.sort((a, b) => b.confidence - a.confidence || b.proof_count - a.proof_count)];
-    });
-}
+/** Groups of active notes that say nearly the same. */
+export const duplicates = (store: LearningStore): Summary[][] =>
+  groupsAmong(everything(store).filter((note) => note.status === 'active'));
 
 /** The others are superseded by the kept note, which takes their tags and proofs, and links to them. */
 export async function merge(store: LearningStore, keep: string, others: string[]) {

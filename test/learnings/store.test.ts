@@ -275,11 +275,12 @@ describe('changes', () => {
       a: { title: 'Use pnpm to install packages', confidence: 'high', tags: ['pnpm'] },
       b: { title: 'Install packages with pnpm', tags: ['node'] },
       c: { title: 'Install the printer' },
+      d: { title: 'Install packages with pnpm', project: 'other' },
     });
     expect([store.reinforce('a', 's').proof_count, store.reinforce('a', 's').proof_count]).toEqual([2, 2]);
     expect(duplicates(store)).toMatchObject([[{ id: 'a' }, { id: 'b' }]]);
     expect(await merge(store, 'a', ['b'])).toMatchObject({ tags: ['pnpm', 'node'], proof_count: 3 });
-    expect(await ids('pnpm')).toEqual(['a']);
+    expect(await ids('pnpm', general)).toEqual(['a']);
   });
 
   test('a refresh reads only what changed', async () => {
