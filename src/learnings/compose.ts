@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { Fault } from '../platform/errors.ts';
 import { redactValue, secretsIn } from '../platform/redact.ts';
+import { knownSecrets } from '../platform/secrets.ts';
 import type { Env } from '../platform/state.ts';
 import { iso } from '../platform/time.ts';
 import { formatNote, type Changes } from '../vault/edit.ts';
@@ -43,7 +44,7 @@ function mapText(value: unknown, change: (text: string) => string): unknown {
 
 /** Takes secrets, `<private>` spans and our own injected text out of every string in a value. */
 export const cleaned = <T>(value: T, env: Env): Promise<T> =>
-  redactValue(mapText(value, learnable) as T, secretsIn(env));
+  redactValue(mapText(value, learnable) as T, [...secretsIn(env), ...knownSecrets(env)]);
 
 /** reflect's file name, less its extension: the same note always has the same one. */
 export const stemOf = (title: string, body: string): string =>

@@ -1,5 +1,5 @@
-import { existsSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, renameSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { listFolder, readText } from '../platform/files.ts';
 import { isConflictCopy } from '../vault/names.ts';
 import type { Learning } from './learning.ts';
@@ -18,6 +18,35 @@ export const sidecarsOf = (note: string): string[] => [
   note.replace(/\.md$/i, '.entities.yaml'),
   `${note}.entities.yaml`,
 ];
+
+/** Whether it came from another member of a workspace, so that a change to it reaches them all. */
+export const isReceived = (path: string): boolean => /^(documents|archived)\/team\/[^/]+-[\da-f]{4}\//.test(path);
+
+export const isArchived = (path: string): boolean => /(^|\/)(archived|\.forgotten)\//.test(path);
+
+/** Where a note belongs once it is archived, or restored. */
+export function shelved(path: string, archived: boolean): string {
+  if (archived) return isArchived(path) ? path : path.replace(/(^|\/)documents\//, '$1archived/');
+  return path.replace(/(^|\/)archived\//, '$1documents/').replace('.forgotten/', '');
+}
+
+/** This path, or the next that is free. */
+export function freePath(root: string, wanted: string): string {
+  let path = wanted;
+  for (let copy = 2; existsSync(join(root, path)); copy++) path = wanted.replace(/\.md$/i, `-${copy}.md`);
+  return path;
+}
+
+/** With its sidecar. Gives the path that it got. */
+export function moveNote(root: string, from: string, wanted: string): string {
+  const to = freePath(root, wanted);
+  mkdirSync(dirname(join(root, to)), { recursive: true });
+  const targets = [to, ...sidecarsOf(to)];
+  [from, ...sidecarsOf(from)].forEach((path, at) => {
+    if (existsSync(join(root, path))) renameSync(join(root, path), join(root, targets[at] ?? to));
+  });
+  return to;
+}
 
 /** Every file and folder where notes are kept, relative to the store. */
 export function scan(root: string): { files: Set<string>; folders: string[] } {

@@ -1,5 +1,5 @@
-import { existsSync, mkdirSync, renameSync } from 'node:fs';
-import { dirname, relative, sep } from 'node:path';
+import { existsSync } from 'node:fs';
+import { relative, sep } from 'node:path';
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { Fault } from '../platform/errors.ts';
 import { readText, writeText } from '../platform/files.ts';
@@ -9,7 +9,7 @@ import { slug } from '../vault/names.ts';
 import { Catalog, WITHDRAWN } from './catalog.ts';
 import { cleaned, compose, confidenceKeys, contradicts, stemOf, type Draft } from './compose.ts';
 import { distinctive } from './distinctive.ts';
-import { readAt, sidecarsOf } from './files.ts';
+import { isReceived, moveNote, readAt, shelved } from './files.ts';
 import type { Similarities } from './fusion.ts';
 import { meaningOf, refresh, refreshInSteps, type Refreshed, type RefreshOptions } from './indexer.ts';
 import { inject, type Injection, type InjectOptions } from './inject.ts';
@@ -162,16 +162,13 @@ export class LearningStore extends Catalog {
       if (this.existing(by) === path) throw new Fault('invalid', 'A note cannot supersede itself.');
       return this.edit(path, { superseded_by: this.read(by).id });
     }
-    return this.move(
-      path,
-      /(^|\/)(archived|\.forgotten)\//.test(path) ? path : path.replace(/(^|\/)documents\//, '$1archived/'),
-    );
+    return this.move(path, shelved(path, true));
   }
 
   /** Makes a note active again, whatever withdrew it. */
   restore(name: string): Learning {
     const from = this.existing(name);
-    const note = this.move(from, from.replace(/(^|\/)archived\//, '$1documents/').replace('.forgotten/', ''));
+    const note = this.move(from, shelved(from, false));
     if (note.status === 'active' || note.status === 'unreadable') return note;
     const lapsed = Date.parse(note.forget_after ?? '') <= this.now();
     const marks = { superseded_by: null, quarantine: null, quarantined: null, archived: null, status: null };
@@ -243,6 +240,7 @@ export class LearningStore extends Catalog {
       const other = this.summary(key);
       if (
         other &&
+        !isReceived(key) &&
         contradicts(other.title, note.title) &&
         (tierOf(note.confidence) !== 'low' || other.confidence <= note.confidence)
       )
@@ -267,13 +265,7 @@ export class LearningStore extends Catalog {
 
   private move(from: string, wanted: string): Learning {
     if (from === wanted) return this.readPath(from);
-    let to = wanted;
-    for (let copy = 2; existsSync(this.fileOf(to)); copy++) to = wanted.replace(/\.md$/i, `-${copy}.md`);
-    mkdirSync(dirname(this.fileOf(to)), { recursive: true });
-    const targets = [to, ...sidecarsOf(to)];
-    [from, ...sidecarsOf(from)].forEach((path, at) => {
-      if (existsSync(this.fileOf(path))) renameSync(this.fileOf(path), this.fileOf(targets[at] ?? to));
-    });
+    const to = moveNote(this.root, from, wanted);
     this.refresh({ only: [from, to] });
     return this.readPath(to);
   }

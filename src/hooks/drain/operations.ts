@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { isReceived } from '../../learnings/files.ts';
 import { SPECULATIVE, type Summary } from '../../learnings/learning.ts';
 import type { LearningStore } from '../../learnings/store.ts';
 import { Fault } from '../../platform/errors.ts';
@@ -85,7 +86,9 @@ export async function apply(
   const files: string[] = [];
   const noteOf = (id: string) => shown.find((note) => note.id === id);
   const fileOf = (id: string) => noteOf(id)?.file ?? id;
-  for (const { id, key_insight } of answer.update) {
+  // A change to another member's note would publish something of this session, so only a person makes one.
+  const isOwn = (id: string) => !isReceived(store.relative(fileOf(id)));
+  for (const { id, key_insight } of answer.update.filter(({ id }) => isOwn(id))) {
     if (key_insight.trim()) await store.update(fileOf(id), { key_insight });
     applied.updated.push(store.reinforce(fileOf(id), entry.session).id);
   }
@@ -103,10 +106,10 @@ export async function apply(
     applied[note.added ? 'created' : 'updated'].push(note.id);
     // One project's exception does not withdraw a general note from all the others.
     for (const id of replaces.filter((id) => id !== note.id && (!note.project || noteOf(id)?.project)))
-      if (note.status === 'active') applied.retired.push(store.retire(fileOf(id), { by: note.file }).id);
+      if (note.status === 'active' && isOwn(id)) applied.retired.push(store.retire(fileOf(id), { by: note.file }).id);
   }
   for (const { id, reason } of answer.retire) {
-    if (applied.retired.includes(id)) continue;
+    if (applied.retired.includes(id) || !isOwn(id)) continue;
     await store.update(fileOf(id), { retired_because: reason.slice(0, MAX_INSIGHT_CHARS) });
     applied.retired.push(store.retire(fileOf(id)).id);
   }
