@@ -6,7 +6,7 @@ import type { Runtime } from '../runs/index.ts';
 import type { SessionOptions } from '../sdk/index.ts';
 import type { Problem } from '../vault/problem.ts';
 import { Following } from './following.ts';
-import { NOT_JOINED } from './secret.ts';
+import { NOT_JOINED, URL_SECRET } from './secret.ts';
 import type { Mirror } from './sharing/mirror.ts';
 import type { Dispatcher } from './workers/dispatcher.ts';
 
@@ -17,13 +17,16 @@ declare module '../platform/bus.ts' {
   }
 }
 
+const LOOK_EVERY_MS = 5000;
+
 /** An engine's workers and shared learnings. It loads nothing unless a Postgres URL is set. */
 export class Team {
   /** A vault's own secret puts its workers in another workspace than the machine's. */
   readonly workers: Following<Dispatcher>;
   readonly mirror: Following<Mirror>;
   private unusable?: string;
-  private serving = false;
+  /** Set in an engine that stays up. */
+  private looking?: NodeJS.Timeout;
 
   constructor(
     private readonly runtime: Runtime,
@@ -46,15 +49,26 @@ export class Team {
   }
 
   start(): void {
-    this.serving = true;
-    this.runtime.bus.on('learnings.changed', () => this.sync());
-    this.runtime.bus.on('secrets.changed', () => this.sync());
+    const { bus } = this.runtime;
+    bus.on('learnings.changed', () => this.sync());
+    bus.on('secrets.changed', () => {
+      this.sync();
+      if (this.workers.current) this.workers.get().catch(bus.report);
+    });
+    // `flotilla team join` and `leave` need no vault, so they cannot tell its engine.
+    let joined = this.mirror.isSet;
+    const look = async () => {
+      if (joined === this.mirror.isSet) return;
+      joined = !joined;
+      bus.emit({ type: 'secrets.changed', name: URL_SECRET });
+    };
+    this.looking = setInterval(() => void look().catch(bus.reportOnce), LOOK_EVERY_MS);
     this.sync();
   }
 
   /** Brings shared learnings up to date in the background, in an engine that stays up. */
   sync(): void {
-    if (!this.serving) return;
+    if (!this.looking) return;
     this.mirror
       .get()
       .then((mirror) => mirror?.sync())
@@ -65,12 +79,20 @@ export class Team {
     const { fleet } = this.runtime.vault;
     const remote = [...fleet.all('agent'), ...fleet.all('task')].filter(({ worker }) => worker);
     const warn = (file: string, message: string): Problem => ({ severity: 'warning', file, message });
-    return remote.flatMap((item) => [
-      ...(this.workers.isSet ? [] : [warn(item.file, `It needs a ${item.worker} worker. ${NOT_JOINED}`)]),
-      ...('env' in item && Object.keys(item.env).length > 0
-        ? [warn(item.file, 'env is not sent to a worker. Set these variables where the worker is started.')]
-        : []),
-    ]);
+    return remote.flatMap((item) => {
+      const agent = 'env' in item ? item : fleet.find('agent', item.agent);
+      return [
+        ...(this.workers.isSet ? [] : [warn(item.file, `It needs a ${item.worker} worker. ${NOT_JOINED}`)]),
+        ...(Object.keys(agent?.env ?? {}).length > 0
+          ? [
+              warn(
+                item.file,
+                "An agent's env is not sent to a worker. Set these variables where the worker is started.",
+              ),
+            ]
+          : []),
+      ];
+    });
   }
 
   async findings() {
@@ -79,6 +101,7 @@ export class Team {
   }
 
   async close(): Promise<void> {
+    clearInterval(this.looking);
     await Promise.all([this.workers.close(), this.mirror.close()]);
   }
 

@@ -2,11 +2,13 @@ import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'nod
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { apply } from '../../src/hooks/drain/operations.ts';
 import { LearningStore } from '../../src/learnings/store.ts';
 import { Workspace } from '../../src/team/database/workspace.ts';
 import { share, unshare } from '../../src/team/sharing/choose.ts';
 import { describeConflicts, resolveConflict } from '../../src/team/sharing/conflicts.ts';
 import { syncLearnings } from '../../src/team/sharing/sync.ts';
+import { contextOf, fire, hooksWorld, settled } from '../hooks/support.ts';
 import { writeNotes } from '../learnings/support.ts';
 import { filesIn, flotilla, flotillaJson } from '../support/cli.ts';
 import { agentFiles, startEngine, writeFleet } from '../support/fleet.ts';
@@ -170,7 +172,7 @@ test('renaming, deleting, line endings, a typing slip and lost state change noth
   renameSync(a.store.read('pnpm').file, file);
   const text = readFileSync(file, 'utf8');
   expect(await a.sync()).toEqual(NOTHING);
-  for (const typed of [`\uFEFF${text.replaceAll('\n', '\r\n')}`, text.replace('title: ', 'title: [\n  : '), text]) {
+  for (const typed of [`\uFEFF${text.replaceAll('\n', '\r\n')}`, text.replace('title: ', 'title: [\n  : '), '', text]) {
     writeFileSync(file, typed);
     expect(await a.sync()).toEqual(NOTHING);
   }
@@ -208,6 +210,60 @@ test('after unsharing nothing more leaves, and no edit is overwritten unseen', a
   await b.sync();
   expect(await a.sync()).toMatchObject({ conflicts: 1 });
   expect(a.files()['conflicts/pnpm.md']).toContain('Kept-home.');
+});
+
+test('nothing that is learned automatically leaves through a note that was received', async () => {
+  const { url, b } = await twoHomes();
+  const before = await published(url);
+  const opposite = { ...PNPM, title: 'Never use pnpm', scope: 'project', tags: [], replaces: ['pnpm'] };
+  const answer = {
+    update: [{ id: 'pnpm', key_insight: 'From my session.' }],
+    create: [opposite],
+    retire: [{ id: 'pnpm', reason: 'From my session.' }],
+  };
+  const source = { entry: { session: 's1' }, project: 'shop', shown: [b.store.read('pnpm')] };
+  expect((await apply(b.store, answer, source)).applied.created).toHaveLength(1);
+  expect(await b.sync()).toEqual(NOTHING);
+  expect(await published(url)).toBe(before);
+});
+
+test('a note that is made general is not doubled', async () => {
+  const { a } = await twoHomes();
+  await a.store.update('pnpm', { project: '' });
+  expect(await a.sync()).toEqual(NOTHING);
+  expect(Object.keys(a.files())).toEqual(['documents/pnpm.md']);
+});
+
+test('a note that masking would break is reported to its writer, and not sent', async () => {
+  const { url, a } = await twoHomes({});
+  const text = `---\nid: sk-${'a1'.repeat(12)}\nproject: shop\n---\nRotate the staging key.\n`;
+  writeFiles(a.store.root, { 'documents/key.md': text });
+  expect(await a.sync()).toMatchObject({ published: 0, skipped: [{ note: 'documents/key.md' }] });
+  expect(await published(url)).toBe('[]');
+});
+
+test('joining again after leaving publishes nothing', async () => {
+  const url = await postgres.workspace();
+  const world = await testWorld();
+  for (const args of [['join'], ['share', 'shop'], ['leave']])
+    expect(await flotilla(world, ['team', ...args], { input: url })).toMatchObject({ code: 0 });
+  writeNotes(world, { pnpm: PNPM });
+  expect(await flotilla(world, ['team', 'join'], { input: url })).toMatchObject({ code: 0 });
+  expect(await published(url)).toBe('[]');
+});
+
+test("with no engine, a coding session's start syncs in the background, and its hooks then recall the team's notes", async () => {
+  const url = await postgres.workspace();
+  const other = await home(url, { theirs: { ...PNPM, project: 'work' } }, { shares: false });
+  await flotilla(other.world, ['team', 'share', 'work']);
+  const world = await hooksWorld('claude');
+  world.env.FLOTILLA_SECRET_POSTGRES_URL = url;
+  await fire(world, 'SessionStart');
+  await settled(world);
+  const reply = await fire(world, 'UserPromptSubmit', {
+    prompt: 'Why does npm break the lockfile? Should I use pnpm?',
+  });
+  expect(contextOf(reply)).toContain('npm breaks the lockfile.');
 });
 
 test("one workspace's notes and choices are not carried into the next", async () => {
@@ -284,8 +340,11 @@ test('running engines keep each other up to date, also across an outage, until o
   const worlds = [await testWorld(), await testWorld()];
   for (const world of worlds) writeFleet(world, agentFiles('a'));
   const [a, b] = await Promise.all(worlds.map((world) => startEngine(world)));
-  await a.call('team.join', { url });
+  // The command does not go through the engine, which has to notice.
+  await flotilla(worlds[0], ['team', 'join'], { input: url });
+  await expect.poll(() => a.engine.team.mirror.current).toBeDefined();
   await b.call('team.join', { url: cable.url });
+  expect(b.eventsOf('secrets.changed')).not.toEqual([]);
   await a.call('team.sync', { project: 'shop' });
   const titles = async () => (await b.call('learnings.recall', { query: 'pnpm' })).map(({ title }) => title).sort();
 

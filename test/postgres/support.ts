@@ -1,10 +1,14 @@
 import { once } from 'node:events';
+import { linkSync, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
+import { dirname, join } from 'node:path';
+import { globSync } from 'tinyglobby';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { createWorkspace } from '../../src/team/database/admin.ts';
 import { startCli } from '../support/cli.ts';
 import { testWorld } from '../support/harness.ts';
 import { startPostgres } from '../support/postgres.ts';
+import { PROJECT } from '../support/world.ts';
 
 /** One server for a file of tests. `workspace()` gives the URL of a new one, in a new database or in `admin`'s. */
 export function usePostgres() {
@@ -21,6 +25,18 @@ export async function member(url, options) {
   const world = await testWorld(options);
   world.env.FLOTILLA_SECRET_POSTGRES_URL = url;
   return world;
+}
+
+/** Puts the project's CLIs where their installers would: Claude's own, and npm under nvm. */
+export function installAtHome({ home, env }) {
+  const put = (make, from, to) => (mkdirSync(dirname(to), { recursive: true }), make(from, to), to);
+  const claude = put(linkSync, realpathSync(join(env.PATH, 'claude')), join(home, '.local/share/claude/versions/2'));
+  put(symlinkSync, claude, join(home, '.local/bin/claude'));
+  const [modules, node] = [join(PROJECT, 'node_modules'), join(home, '.nvm/versions/node/v22')];
+  for (const file of globSync('@openai/codex*/**', { cwd: modules }))
+    put(linkSync, join(modules, file), join(node, 'lib/node_modules', file));
+  put(symlinkSync, '../lib/node_modules/@openai/codex/bin/codex.js', join(node, 'bin/codex'));
+  env.PATH = [join(home, '.local/bin'), join(node, 'bin'), env.PATH].join(':');
 }
 
 /** `flotilla worker` in a world's working folder, once it is ready. */

@@ -7,7 +7,7 @@ import { agentFiles, settingsFile, startEngine, taskFile, writeFleet } from '../
 import { BACKENDS, isAlive } from '../support/harness.ts';
 import { sql } from '../support/postgres.ts';
 import { writeFiles } from '../support/world.ts';
-import { member, startCable, startWorker, usePostgres } from './support.ts';
+import { installAtHome, member, startCable, startWorker, usePostgres } from './support.ts';
 
 const postgres = usePostgres();
 const [CLAUDE, CODEX] = BACKENDS;
@@ -64,7 +64,7 @@ describe.each(BACKENDS)('on $name', (target) => {
     expect(vault.find(([path]) => /memory/.test(path) && path.endsWith('.md'))[1]).toContain(
       'The kiln is on the left.',
     );
-    expect(vault.find(([path]) => /usage/.test(path))[1]).toContain(`"totalTokens":${log.tokens_used}`);
+    expect(vault.find(([path]) => /usage.*\.jsonl$/.test(path))[1]).toContain(`"totalTokens":${log.tokens_used}`);
     expect(fleet.eventsOf('run.event').map(({ event }) => event.type)).toEqual(
       expect.arrayContaining(['tool_call', 'decision', 'tool_result', 'text', 'usage', 'done']),
     );
@@ -104,6 +104,32 @@ describe.each(BACKENDS)('on $name', (target) => {
     expect(away.model.last).not.toMatch(/private-half|dear-diary|postgres:\/\/|dummy-\w+-key/);
     expect(existsSync(join(away.root, 'escaped'))).toBe(false);
   });
+
+  test("a CLI that is installed in the worker's home runs commands in a folder there", async () => {
+    const url = await postgres.workspace();
+    const [home, away] = [await member(url), await member(url, { sandbox: true })];
+    writeFleet(home, agentFiles('far', target, { worker: 'gpu', permissions: { allow: ['Bash'] } }));
+    installAtHome(away);
+    writeFiles(away.home, { 'code/shop/list.txt': 'figs', 'code/client/plan.txt': 'client-plan' });
+    const work = join(away.home, 'code/shop');
+    const [fleet] = await Promise.all([startEngine(home), startWorker({ ...away, work })]);
+    writeFiles(work, { 'work.sh': 'cat list.txt ../client/plan.txt > made.txt' });
+    // The second finds what the first has left in the home folder.
+    for (const round of ['first', 'second']) {
+      away.model.script({ shell: `sh work.sh; echo ${round} >> made.txt` });
+      expect(await fleet.ask('far')).toMatchObject({ status: 'success' });
+      expect(readFileSync(join(work, 'made.txt'), 'utf8')).toBe(`figs${round}\n`);
+    }
+  });
+});
+
+test('Claude can read back an output that was too large to show it', async () => {
+  const { away, fleet } = await pair(CLAUDE, { permissions: { allow: ['Bash', 'Read'] } });
+  await fleet.ask('far');
+  const saved = ({ text }) => /[^\s"]+tool-results[^\s"\\]+/.exec(text)[0];
+  away.model.script({ shell: 'seq 100000 120000' }, (request) => ({ shell: `grep -c 0 ${saved(request)}` }));
+  expect(await fleet.ask('far')).toMatchObject({ status: 'success' });
+  expect(away.model.toolOutputs.at(-1)).toMatch(/^\W*\d{5}\W*$/);
 });
 
 test("what the worker's settings do not allow is refused, before any model call", async () => {
@@ -210,6 +236,19 @@ test("a budget binds a worker that is cut off, and the run's end arrives when it
     cost_usd: 1.2,
     error: expect.stringContaining('daily budget of $1'),
   });
+});
+
+test('a message that Postgres has lost interrupts the run, and nothing after it is acted on', async () => {
+  const { url, away, fleet, begin } = await pair(CODEX);
+  const held = heldStep({ text: 'never' });
+  away.model.script(held.step);
+  const run = await begin();
+  await held.reached;
+  const call = JSON.stringify([{ method: 'event', input: { event: { type: 'message', text: 'After the gap.' } } }]);
+  await sql(url, "INSERT INTO flotilla.frames SELECT workspace, id, 'worker', 1000, $1 FROM flotilla.sessions", [call]);
+  const log = await fleet.call('runs.wait', run);
+  expect(log).toMatchObject({ status: 'interrupted', error: expect.stringContaining('Postgres has lost') });
+  expect(log.output).not.toContain('After the gap.');
 });
 
 test("a worker's usage limit holds back its label, and not this machine", async () => {

@@ -1,10 +1,11 @@
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { chmodSync, mkdirSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { decide, policyOf } from '../../src/sdk/index.ts';
 import { checkedUrl } from '../../src/team/database/url.ts';
 import { confine, placeFiles } from '../../src/team/workers/confine.ts';
 import { PROTOCOL, specSchema } from '../../src/team/workers/protocol.ts';
+import { specOf } from '../../src/team/workers/spec.ts';
 import { flotilla } from '../support/cli.ts';
 import { agentFiles, startEngine, writeFleet } from '../support/fleet.ts';
 import { testWorld } from '../support/harness.ts';
@@ -72,15 +73,23 @@ test("no rule takes an agent beyond a worker's confines", async () => {
     '.aws/key': '',
     '.cargo/bin/c': '',
     '.cargo/lib/d': '',
+    '.cargo/credentials.toml': '',
+    '.docker/bin/f': '',
+    '.docker/config.json': '',
+    '.docker/contexts/key.pem': '',
+    '.asdf/shims/g': '',
+    '.asdf/installs/g': '',
     'data/e': '',
   });
-  const env = { ...world.env, PATH: `${world.env.PATH}:${join(world.home, '.cargo/bin')}` };
+  const programs = ['.cargo/bin', '.docker/bin', '.asdf/shims'].map((folder) => join(world.home, folder));
+  const env = { ...world.env, PATH: [world.env.PATH, ...programs].join(':') };
   const confines = { dirs: [dir], readable: [join(world.home, 'data')], maxMode: 'acceptEdits', network: false };
   const policy = policyOf(confine(spec(), confines, env));
   const verdict = (name, input) => decide(policy, { id: '1', name, input }).verdict;
-  const reads = (paths) => paths.map((path) => verdict('Read', { file_path: join(world.home, path) }));
-  expect(reads(['code/shop/a', '.cargo/lib/d', 'data/e'])).toEqual(['allow', 'allow', 'allow']);
-  expect(reads(['code/client/b', '.aws/key', '.cargo/credentials.toml'])).toEqual(['deny', 'deny', 'deny']);
+  const readable = (paths) => paths.filter((path) => verdict('Read', { file_path: join(world.home, path) }) !== 'deny');
+  const needed = ['code/shop/a', '.cargo/lib/d', '.docker/bin/f', '.asdf/installs/g', 'data/e'];
+  const logins = ['.aws/key', '.cargo/credentials.toml', '.docker/config.json', '.docker/contexts/key.pem'];
+  expect(readable([...needed, ...logins, 'code/client/b'])).toEqual(needed);
   expect(verdict('Write', { file_path: join(dir, '_fleet/skills/s/run.sh') })).toBe('deny');
   expect(verdict('WebFetch', { url: 'https://example.com' })).toBe('deny');
   expect(verdict('Bash', { command: 'make' })).toBe(policy.sandboxed ? 'allow' : 'deny');
@@ -100,4 +109,21 @@ test("no rule takes an agent beyond a worker's confines", async () => {
     expect(() => placeFiles(spec({ files: [{ path, text: 'x', executable: false }] }), confines)).toThrow(
       'cannot be put',
     );
+});
+
+test("a skill's files arrive as they now are, whatever the fleet folder is called", async () => {
+  const world = await testWorld();
+  writeFiles(world.work, { 'Fleet/skills/count/count.sh': 'echo 3' });
+  const skill = { file: 'Fleet/skills/count/skill.md' };
+  const vault = { root: world.work, folder: 'Fleet', path: () => '', fleet: { find: () => skill } };
+  for (const mode of [0o644, 0o755]) {
+    chmodSync(join(world.work, 'Fleet/skills/count/count.sh'), mode);
+    placeFiles(await specOf(vault, { skills: ['count'] }, {}, []), { dirs: [world.home] });
+    expect(statSync(join(world.home, '_fleet/skills/count/count.sh')).mode & 0o777).toBe(mode);
+  }
+});
+
+test('a deny rule that masking would disarm is not sent', async () => {
+  const options = { permissions: { deny: ['Bash(psql postgres:*)'] } };
+  await expect(specOf({}, { name: 'far' }, options, ['postgres'])).rejects.toThrow('holds the value of a secret');
 });

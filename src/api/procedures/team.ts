@@ -25,11 +25,11 @@ export const teamProcedures = {
   'team.join': procedure(
     "Keeps a Postgres URL as this machine's secret, and fetches its notes",
     { url: z.string() },
-    (engine, { url }) => changing(engine, async (store) => (await membership()).join(store, url)),
+    (engine, { url }) => changing(engine, async (store) => (await membership()).join(store, url, { bus: engine.bus })),
   ),
 
   'team.leave': procedure('Forgets the URL. Received notes stay', {}, (engine) =>
-    changing(engine, async (store) => (await membership()).leave(store)),
+    changing(engine, async (store) => (await membership()).leave(store, engine.bus)),
   ),
 
   'team.sync': procedure(

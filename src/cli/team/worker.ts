@@ -57,7 +57,7 @@ function settingsOf({
   const [first = join(homeOf(env), 'flotilla-work'), ...others] = dir;
   if (dir.length === 0) mkdirSync(first, { recursive: true });
   return {
-    ...{ name: name ?? machineName(env), labels, slots, graceSeconds: grace, maxMode, network },
+    ...{ name: name || machineName(env), labels, slots, graceSeconds: grace, maxMode, network },
     dirs: [existing(first), ...others.map(existing)],
     readable: read.map(existing),
   };

@@ -13,6 +13,7 @@ export interface State {
 export interface Link extends State {
   key: string;
   version: number;
+  path: string;
   /** Of the file then, so that an unchanged one is not read. */
   stamp: string;
   /** What the file gave then. Masking can make it differ from `hash`. */

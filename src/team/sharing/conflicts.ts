@@ -1,12 +1,12 @@
 import { statSync } from 'node:fs';
 import { posix } from 'node:path';
 import type { Catalog } from '../../learnings/catalog.ts';
-import { readAt } from '../../learnings/files.ts';
+import { freePath, moveNote, readAt } from '../../learnings/files.ts';
 import type { LearningStore } from '../../learnings/store.ts';
 import { Fault } from '../../platform/errors.ts';
 import { listFolder } from '../../platform/files.ts';
 import { iso } from '../../platform/time.ts';
-import { copiesIn, freePath, keyOf, moveNote, readBody, standalone, writeBody } from './copies.ts';
+import { copiesIn, keyOf, readBody, standalone, writeBody } from './copies.ts';
 
 /** Beside `documents/`, so that what waits here is not recalled. */
 const FOLDER = 'conflicts';
@@ -15,7 +15,7 @@ const SETTLED = `${FOLDER}/settled`;
 /** Keeps this machine's version of a note, before the workspace's takes its place. */
 export function keepForReview(store: Catalog, path: string, folder = FOLDER): void {
   const body = standalone(path, readBody(store, path));
-  writeBody(store, freePath(store, `${folder}/${posix.basename(path)}`), body);
+  writeBody(store, freePath(store.root, `${folder}/${posix.basename(path)}`), body);
 }
 
 export const listConflicts = (store: Catalog): string[] =>
@@ -55,9 +55,9 @@ export function resolveConflict(store: LearningStore, name: string, keep: 'mine'
     if (note.error) throw new Fault('invalid', `${note.file} cannot be read. ${note.error}`);
     const current = copiesIn(store).get(keyOf(note))?.path;
     if (current) keepForReview(store, current, SETTLED);
-    const target = current ?? freePath(store, `documents/${name}.md`);
+    const target = current ?? freePath(store.root, `documents/${name}.md`);
     writeBody(store, target, readBody(store, path));
     store.refresh({ only: [target] });
   }
-  moveNote(store, path, `${SETTLED}/${name}.md`);
+  moveNote(store.root, path, `${SETTLED}/${name}.md`);
 }

@@ -1,23 +1,19 @@
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
-import { dirname, posix } from 'node:path';
+import { rmSync } from 'node:fs';
+import { posix } from 'node:path';
 import * as z from 'zod';
 import { stampOf, type Catalog } from '../../learnings/catalog.ts';
 import { cleaned } from '../../learnings/compose.ts';
-import { sidecarsOf } from '../../learnings/files.ts';
+import { isArchived, sidecarsOf } from '../../learnings/files.ts';
 import { keysOf, parsed, parseLearning } from '../../learnings/parse.ts';
-import { Fault } from '../../platform/errors.ts';
+import { explain, Fault } from '../../platform/errors.ts';
 import { MEGABYTE, readText, writeText } from '../../platform/files.ts';
 import { editNote } from '../../vault/edit.ts';
 import { flag, lenient } from '../../vault/fields.ts';
 import { slug } from '../../vault/names.ts';
 
 /** A note as it travels. */
-const bodySchema = z.object({
-  name: z.string(),
-  text: z.string().max(MEGABYTE),
-  sidecar: z.string().max(MEGABYTE).optional(),
-});
+const bodySchema = z.object({ name: z.string(), text: z.string(), sidecar: z.string().optional() });
 export type Body = z.output<typeof bodySchema>;
 
 /** A note in this machine's store. */
@@ -38,10 +34,8 @@ export const hashOf = ({ text, sidecar }: Body): string =>
     .digest('base64url')
     .slice(0, 22);
 
-const ARCHIVED = /(^|\/)(archived|\.forgotten)\//;
-
 export const stampAt = (store: Catalog, path: string): string =>
-  [path, ...sidecarsOf(path)].map((each) => `${stampOf(store.fileOf(each))}|`).join('') + path;
+  [path, ...[path, ...sidecarsOf(path)].map((each) => stampOf(store.fileOf(each)))].join('|');
 
 /** Notes with a project, by key. Where several have one key, the one in use counts, and then the latest. */
 export function copiesIn(store: Catalog): Map<string, Omit<Copy, 'stamp'>> {
@@ -49,14 +43,8 @@ export function copiesIn(store: Catalog): Map<string, Omit<Copy, 'stamp'>> {
     `SELECT path, id, summary ->> 'project' AS project, summary ->> 'status' AS status FROM notes WHERE project IS NOT NULL
      ORDER BY status = 'active', status != 'archived', coalesce(summary ->> 'updated', summary ->> 'created'), path`,
   );
-  return new Map(rows.map((row) => [keyOf(row), { ...row, archived: ARCHIVED.test(row.path) }]));
+  return new Map(rows.map((row) => [keyOf(row), { ...row, archived: isArchived(row.path) }]));
 }
-
-/** Notes that cannot be read just now. One may be a shared note in mid-edit. */
-export const unreadableIn = (store: Catalog): string[] =>
-  store.db
-    .all<{ path: string }>("SELECT path FROM notes WHERE summary ->> 'status' = 'unreadable'")
-    .map(({ path }) => path);
 
 export function readBody(store: Catalog, path: string): Body {
   const read = (each: string) => readText(store.fileOf(each), MEGABYTE);
@@ -89,19 +77,25 @@ export async function outgoing(store: Catalog, path: string) {
   return { body, hash, masked: hash !== hashOf(whole), kept: written !== undefined && !lenient(flag).read(written) };
 }
 
+/** It is refused here, where it can be mended, if masking has left it unfit for the others. */
+export function packed(key: string, body: Body): string {
+  const json = JSON.stringify(body);
+  try {
+    incoming(key, json);
+    return json;
+  } catch (error) {
+    throw new Fault('invalid', `With secrets and private spans taken out, others could not read it. ${explain(error)}`);
+  }
+}
+
 /** Throws unless it is the note that its key says. So no member can send a note that applies to every project. */
 export function incoming(key: string, json: string): Body & { project: string } {
   const body = bodySchema.parse(JSON.parse(json));
+  if ([body.text, body.sidecar ?? ''].some((text) => Buffer.byteLength(text) > MEGABYTE))
+    throw new Fault('invalid', 'It is over 1 MB.');
   const { project, id } = parsed(body.text);
   if (project && keyOf({ project, id }) === key) return { ...body, project };
   throw new Fault('invalid', 'It does not name its own id and project.');
-}
-
-/** This path, or the next that is free. */
-export function freePath(store: Catalog, wanted: string): string {
-  let path = wanted;
-  for (let copy = 2; existsSync(store.fileOf(path)); copy++) path = wanted.replace(/\.md$/i, `-${copy}.md`);
-  return path;
 }
 
 export const mirrorPath = (folder: string, { project, name }: Body & { project: string }, archived: boolean): string =>
@@ -113,19 +107,3 @@ export function writeBody(store: Catalog, path: string, { text, sidecar }: Body)
   for (const file of sidecar === undefined ? [usual, ...others] : others) rmSync(file, { force: true });
   writeText(store.fileOf(path), text);
 }
-
-/** With its sidecar. Gives the path that it got. */
-export function moveNote(store: Catalog, from: string, wanted: string): string {
-  const to = freePath(store, wanted);
-  mkdirSync(dirname(store.fileOf(to)), { recursive: true });
-  const targets = [to, ...sidecarsOf(to)];
-  [from, ...sidecarsOf(from)].forEach((path, at) => {
-    if (existsSync(store.fileOf(path))) renameSync(store.fileOf(path), store.fileOf(targets[at] ?? to));
-  });
-  return to;
-}
-
-export const shelved = (path: string, archived: boolean): string =>
-  archived
-    ? path.replace(/(^|\/)documents\//, '$1archived/')
-    : path.replace(/(^|\/)archived\//, '$1documents/').replace('.forgotten/', '');

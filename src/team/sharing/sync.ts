@@ -1,5 +1,7 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as yieldTurn, setTimeout as sleep } from 'node:timers/promises';
+import { freePath, isReceived, moveNote, shelved } from '../../learnings/files.ts';
 import type { LearningStore } from '../../learnings/store.ts';
 import { explain } from '../../platform/errors.ts';
 import { tryLock } from '../../platform/sqlite.ts';
@@ -10,19 +12,17 @@ import { withBooks, type Books, type Link } from './books.ts';
 import { keepForReview } from './conflicts.ts';
 import {
   copiesIn,
-  freePath,
   incoming,
   mirrorPath,
-  moveNote,
   outgoing,
-  shelved,
+  packed,
   stampAt,
-  unreadableIn,
   writeBody,
+  type Body,
   type Copy,
 } from './copies.ts';
 import { decide } from './decide.ts';
-import { bodiesOf, listRows, publish, type Change, type Row } from './table.ts';
+import { fetchRows, listRows, publish, type Change, type Row, type Stored } from './table.ts';
 
 const BATCH = 100;
 const LOCK_POLL_MS = 100;
@@ -44,6 +44,12 @@ interface Pair {
   copy?: Copy;
   row?: Row;
   link?: Link;
+}
+
+/** This machine's part is done. The link holds once the workspace has taken the change, if there is one. */
+interface Step {
+  link: Link;
+  change?: Change;
 }
 
 /** Brings the store and the workspace into step. It can stop at any point and go on from there, and deletes no note. */
@@ -99,8 +105,7 @@ class Sync {
 
   /** Notes that came from another workspace stay out of this one. */
   private mayPublish({ path, project }: Omit<Copy, 'stamp'>): boolean {
-    const mirror = /^(?:documents|archived)\/(team\/[^/]+-[\da-f]{4})\//.exec(path)?.[1];
-    return mirror ? mirror === this.folder : this.projects.has(project);
+    return isReceived(path) ? path.includes(`/${this.folder}/`) : this.projects.has(project);
   }
 
   /** The notes that have changed on either side. */
@@ -108,7 +113,7 @@ class Sync {
     const { store } = this;
     const [listed] = await Promise.all([listRows(this.workspace), store.refreshGently()]);
     const rows = new Map(listed.map((row) => [row.key, row]));
-    const [copies, links, unreadable] = [copiesIn(store), this.books.links(), unreadableIn(store)];
+    const [copies, links] = [copiesIn(store), this.books.links()];
     const fresh = [...copies].filter(
       ([key, copy]) => this.mayPublish(copy) && (copy.status === 'active' || links.has(key)),
     );
@@ -116,72 +121,83 @@ class Sync {
       const [found, row, link] = [copies.get(key), rows.get(key), links.get(key)];
       const copy = found && { ...found, stamp: stampAt(store, found.path) };
       const unchanged = link && link.stamp === copy?.stamp && link.version === row?.version && link.hash === row.hash;
-      const inMidEdit = !copy && unreadable.some((path) => link?.stamp.endsWith(`|${path}`));
-      return unchanged || inMidEdit ? [] : [{ key, copy, row, link }];
+      // Its file is in mid-edit, or has been made another note. Fetching it again would double it.
+      const altered = !copy && link && existsSync(store.fileOf(link.path));
+      return unchanged || altered ? [] : [{ key, copy, row, link }];
     });
   }
 
   private async settle(pairs: Pair[]): Promise<void> {
-    const bodies = await bodiesOf(
+    const fetched = await fetchRows(
       this.workspace,
       pairs.flatMap(({ row }) => row ?? []),
     );
-    const settled: { link: Link; change?: Change; path: string }[] = [];
-    for (const pair of pairs) {
+    const steps: Step[] = [];
+    for (const { key, copy, row, link } of pairs) {
+      const theirs = fetched.get(key);
       try {
-        const step = await this.merge(pair, bodies.get(pair.key));
-        if (step) settled.push(step);
+        if (row && !theirs) this.overtaken = true;
+        else if (copy) steps.push(...(await this.merge(key, copy, theirs, link)));
+        else if (theirs) steps.push(await this.receive(theirs));
       } catch (error) {
-        this.result.skipped.push({ note: pair.copy?.path ?? pair.key, reason: explain(error) });
+        this.result.skipped.push({ note: copy?.path ?? key, reason: explain(error) });
       }
     }
     // What was written here is recorded first, in case the connection is lost.
-    this.books.save(settled.flatMap(({ link, change }) => (change ? [] : link)));
+    this.books.save(steps.flatMap(({ link, change }) => (change ? [] : link)));
     const moved = pairs.flatMap(({ copy }) => copy?.path ?? []);
-    this.store.refresh({ only: [...new Set([...moved, ...settled.map(({ path }) => path)])] });
-    const changes = settled.flatMap(({ change }) => change ?? []);
+    this.store.refresh({ only: [...new Set([...moved, ...steps.map(({ link }) => link.path)])] });
+    const changes = steps.flatMap(({ change }) => change ?? []);
     const stored = await publish(this.workspace, changes);
-    this.books.save(settled.flatMap(({ link }) => (stored.has(link.key) ? link : [])));
+    this.books.save(steps.flatMap(({ link }) => (stored.has(link.key) ? link : [])));
     this.result.published += stored.size;
     this.overtaken ||= stored.size < changes.length;
     await yieldTurn();
   }
 
-  /** Does this machine's part, and gives what the workspace is to be told. */
-  private async merge({ key, copy, row, link }: Pair, json: string | undefined) {
-    const { store, result } = this;
-    if (row && json === undefined) return void (this.overtaken = true);
-    const theirs = json === undefined ? undefined : incoming(key, json);
-    if (!copy) {
-      if (!row || !theirs) return undefined;
-      const path = freePath(store, mirrorPath(this.folder, theirs, row.archived));
-      writeBody(store, path, theirs);
-      result.received++;
-      return { path, link: { ...row, stamp: stampAt(store, path), own: (await outgoing(store, path)).hash } };
-    }
+  /** For a note that is not here yet. */
+  private async receive({ row, body }: Stored): Promise<Step> {
+    const note = incoming(row.key, body);
+    const path = freePath(this.store.root, mirrorPath(this.folder, note, row.archived));
+    return { link: { ...row, ...(await this.write(path, note)) } };
+  }
 
+  private async merge(key: string, copy: Copy, theirs: Stored | undefined, base: Link | undefined): Promise<Step[]> {
+    const { store, result } = this;
     const ours = await outgoing(store, copy.path);
-    if (ours.kept) return undefined;
-    if (stampAt(store, copy.path) !== copy.stamp) return void (this.overtaken = true);
-    const { text, archived } = decide({ ...copy, ...ours }, row, link);
-    const replaced = theirs && (text === 'theirs' || text === 'conflict');
+    const editedMeanwhile = stampAt(store, copy.path) !== copy.stamp;
+    this.overtaken ||= editedMeanwhile;
+    if (ours.kept || editedMeanwhile) return [];
+    const row = theirs?.row;
+    const { text, archived } = decide({ ...copy, ...ours }, row, base);
+    const standing =
+      theirs && text !== 'ours' ? { ...theirs.row, body: theirs.body } : { ...ours, body: packed(key, ours.body) };
+    const replacement = (text === 'theirs' || text === 'conflict') && incoming(key, standing.body);
+
     // Private spans were never published, and must not be written over.
-    if (replaced && (text === 'conflict' || ours.masked)) {
+    if (replacement && (text === 'conflict' || ours.masked)) {
       keepForReview(store, copy.path);
       result.conflicts++;
     }
-    if (replaced) writeBody(store, copy.path, theirs);
-    const path = archived === copy.archived ? copy.path : moveNote(store, copy.path, shelved(copy.path, archived));
-    if (replaced || path !== copy.path) result.received++;
+    const moves = archived !== copy.archived;
+    const path = moves ? moveNote(store.root, copy.path, shelved(copy.path, archived)) : copy.path;
+    if (moves && !replacement) result.received++;
+    const here = replacement
+      ? await this.write(path, replacement)
+      : { path, stamp: stampAt(store, path), own: ours.hash };
 
-    const here = { stamp: stampAt(store, path), own: replaced ? (await outgoing(store, path)).hash : ours.hash };
-    if (row && text !== 'ours' && archived === row.archived) return { path, link: { ...row, ...here } };
+    if (row && text !== 'ours' && archived === row.archived) return [{ link: { ...row, ...here } }];
     // An edit that may not leave stays different from its base, so that it is never overwritten unseen.
     if (!this.mayPublish(copy))
-      return row && { path, link: { ...row, stamp: '', own: text === 'ours' ? (link?.own ?? '') : here.own } };
-    const sent =
-      text === 'ours' || !row || !json ? { hash: ours.hash, body: JSON.stringify(ours.body) } : { ...row, body: json };
-    const next = { key, version: Math.max(row?.version ?? 0, link?.version ?? 0) + 1, hash: sent.hash, archived };
-    return { path, link: { ...next, ...here }, change: { ...next, body: sent.body, over: row?.version ?? 0 } };
+      return row ? [{ link: { ...row, path, stamp: '', own: text === 'ours' ? (base?.own ?? '') : here.own } }] : [];
+    const next = { key, version: Math.max(row?.version ?? 0, base?.version ?? 0) + 1, hash: standing.hash, archived };
+    return [{ link: { ...next, ...here }, change: { ...next, body: standing.body, over: row?.version ?? 0 } }];
+  }
+
+  /** Gives what a link keeps of the file. */
+  private async write(path: string, note: Body) {
+    writeBody(this.store, path, note);
+    this.result.received++;
+    return { path, stamp: stampAt(this.store, path), own: (await outgoing(this.store, path)).hash };
   }
 }

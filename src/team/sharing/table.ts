@@ -10,16 +10,21 @@ export interface Row extends State {
 export const listRows = (workspace: Workspace): Promise<Row[]> =>
   workspace.query<Row>(`SELECT key, version, hash, archived FROM flotilla.notes WHERE ${OWN}`);
 
-export async function bodiesOf(workspace: Workspace, rows: Row[]): Promise<Map<string, string>> {
+export interface Stored {
+  row: Row;
+  body: string;
+}
+
+/** These rows with their text, by key. One that has changed since it was listed is left out. */
+export async function fetchRows(workspace: Workspace, rows: Row[]): Promise<Map<string, Stored>> {
   if (rows.length === 0) return new Map();
-  // One that has changed since it was listed is left for the next sync.
-  const found = await workspace.query<{ key: string; body: string }>(
-    `SELECT key, body FROM flotilla.notes JOIN unnest($1::text[], $2::int[]) AS wanted (key, version) USING (key, version)
-     WHERE ${OWN}`,
+  const found = await workspace.query<Row & { body: string }>(
+    `SELECT key, version, hash, archived, body
+     FROM flotilla.notes JOIN unnest($1::text[], $2::int[]) AS wanted (key, version) USING (key, version) WHERE ${OWN}`,
     rows.map(({ key }) => key),
     rows.map(({ version }) => version),
   );
-  return new Map(found.map(({ key, body }) => [key, body]));
+  return new Map(found.map(({ body, ...row }) => [row.key, { row, body }]));
 }
 
 export interface Change extends Row {

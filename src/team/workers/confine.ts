@@ -1,3 +1,4 @@
+import { chmodSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { listFolder, readText, writeText } from '../../platform/files.ts';
 import { machineSettings } from '../../platform/machine.ts';
@@ -9,6 +10,7 @@ import { AgentError, capabilities, type PermissionMode, type SessionOptions } fr
 import { expandHome, isInside, realPath } from '../../sdk/permissions/paths.ts';
 import { PERMISSION_MODES } from '../../sdk/permissions/types.ts';
 import { locate } from '../../sdk/process/locate.ts';
+import { FLEET_FOLDER } from '../../vault/find.ts';
 import type { Spec } from './protocol.ts';
 
 /** What a worker's owner allows. Paths are real. */
@@ -25,16 +27,23 @@ const refuse = (message: string, flag: string): never => {
   throw new AgentError('config', message, { fix: `Change the agent, or start the worker with ${flag}.` });
 };
 
-/** The folders that programs on the PATH need: `~/.cargo` for `~/.cargo/bin`, but not all of `~` or `~/.local`. */
+/** What the programs in a `bin` load from beside it. The rest, such as `~/.docker/config.json`, may be a login. */
+const BESIDE_BIN = /^(bin|shims|lib\w*|include|share|versions|installs?|tools|pyvenv\.cfg|codex-.+)$/;
+
+/** What the CLI and the programs on the PATH need. */
 function toolchains(env: Env, home: string, cli: string): string[] {
   const program = locate(cli, env, 'Install it on the worker.');
   const shared = [home, join(home, '.local')];
+  const beside = (parent: string) =>
+    listFolder(parent).flatMap(({ name }) => (BESIDE_BIN.test(name) ? join(parent, name) : []));
   const folders = [...(env.PATH?.split(delimiter) ?? []), ...[program.command, ...program.args].map(dirname)];
   return folders
     .filter(Boolean)
     .map((folder) => realPath(folder, home))
     .map((folder) => /^.*?[/\\]node_modules(?=[/\\]|$)/.exec(folder)?.[0] ?? folder)
-    .map((folder) => (/[/\\]bin$/.test(folder) && !shared.includes(dirname(folder)) ? dirname(folder) : folder))
+    .flatMap((folder) =>
+      /[/\\](bin|shims)$/.test(folder) && !shared.includes(dirname(folder)) ? beside(dirname(folder)) : folder,
+    )
     .filter((folder) => !isInside(home, folder));
 }
 
@@ -47,25 +56,27 @@ const allBut = (folder: string, kept: string[]): string[] =>
       : [folder];
 
 /** The worker's owner keeps their home folder to themselves. */
-function privateParts({ dirs, readable }: Confines, env: Env, cli: string): string[] {
+function privateParts({ dirs, readable }: Confines, env: Env, cli: string, cwd: string): string[] {
   const home = realPath(homeOf(env), '');
   // Where the CLIs keep what their own shell needs.
   const working = [
     ...['shell-snapshots', 'session-env'].map((name) => join(claudeHome(env), name)),
     join(codexHome(env), 'tmp'),
+    // Claude saves a large output with this folder's sessions, and tells the agent to read it there.
+    join(claudeHome(env), 'projects', cwd.replace(/[^a-z\d]/gi, '-')),
   ];
   const kept = [...dirs, ...readable, ...toolchains(env, home, cli), ...working.map((path) => realPath(path, home))];
-  const logins = ['credentials', 'credentials.toml'].map((name) => join(home, '.cargo', name));
-  return [stateHome(env), ...allBut(home, kept), ...logins];
+  return [stateHome(env), ...allBut(home, kept)];
 }
 
 /** Puts skills' files where they are in the vault, so that the agent's rules and commands fit. */
 export function placeFiles({ files }: Spec, { dirs: [root] }: Confines): void {
   for (const { path, text, executable } of files) {
     const file = realPath(path, root);
-    if (!isInside(file, join(root, '_fleet', 'skills')) || /(^|[/\\])\./.test(path))
+    if (!isInside(file, join(root, FLEET_FOLDER, 'skills')) || /(^|[/\\])\./.test(path))
       throw new AgentError('config', `A skill's file cannot be put at ${path}.`);
-    if (readText(file) !== text) writeText(file, text, executable ? 0o755 : 0o644);
+    if (readText(file) !== text) writeText(file, text);
+    chmodSync(file, executable ? 0o755 : 0o644);
   }
 }
 
@@ -93,8 +104,8 @@ export function confine({ cwd = '.', permissions, options }: Spec, confines: Con
       ...permissions,
       deny: [...permissions.deny, ...(unwalled ? [] : beyond)],
       writablePaths: permissions.writablePaths.map((path) => within(path, folder)),
-      protectedPaths: [...ownFiles(env), ...dirs.flatMap((dir) => [join(dir, '_fleet'), join(dir, '.obsidian')])],
-      hiddenPaths: privateParts(confines, env, cli.cliPath ?? options.backend),
+      protectedPaths: [...ownFiles(env), ...dirs.flatMap((dir) => [join(dir, FLEET_FOLDER), join(dir, '.obsidian')])],
+      hiddenPaths: privateParts(confines, env, cli.cliPath ?? options.backend, folder),
       hiddenEnv: Object.keys(env).filter((name) => isSecretName(name) || /^PG|_(URL|DSN)$/.test(name)),
     },
   };

@@ -66,10 +66,11 @@ export class Dispatcher {
     const { vault, turns } = this.runtime;
     // Someone is waiting for a chat's answer, and is better told.
     if (!context.runId && this.slots(label, await this.list()) === 0) throw new Fault('unavailable', noWorker(label));
-    const spec = await specOf(vault, context.agent, options);
+    const secrets = () => turns.secrets(context.agent);
+    const spec = await specOf(vault, context.agent, options, secrets());
     const id = randomUUID();
     const session: RemoteSession = new RemoteSession(options, {
-      secrets: () => turns.secrets(context.agent),
+      secrets,
       flush: this.switchboard.flush,
       withdraw: () =>
         void offering.then(() => {

@@ -9,7 +9,6 @@ import {
   type ToolContext,
   type Usage,
 } from '../../sdk/index.ts';
-import { fullName } from '../../sdk/tools.ts';
 import { Line } from './line.ts';
 import { specSchema, type EngineMethods, type SessionFacts, type Spec, type WorkerMethods } from './protocol.ts';
 
@@ -77,7 +76,7 @@ export class HostedSession {
     if (!parsed.success) throw new AgentError('config', `The worker refused the run. ${z.prettifyError(parsed.error)}`);
     this.starting ??= this.host.start(parsed.data, {
       signal: this.abort.signal,
-      tools: parsed.data.tools.map((tool) => this.relayed(tool)),
+      tools: parsed.data.tools.map((tool, at) => this.relayed(tool, at)),
       onRequest: (request) => {
         this.asking++;
         this.host.changed();
@@ -87,15 +86,14 @@ export class HostedSession {
     return this.factsOf(await this.starting);
   }
 
-  private relayed(described: Spec['tools'][number]): Tool {
-    const tool: Tool = {
+  private relayed(described: Spec['tools'][number], at: number): Tool {
+    return {
       ...described,
       run: (input, context) => {
         this.toolContext = context;
-        return this.line.call('tool', { name: fullName(tool), input });
+        return this.line.call('tool', { at, input });
       },
     };
-    return tool;
   }
 
   private async run({ text, images, limits, allowanceUsd }: Parameters<WorkerMethods['turn']>[0]): Promise<void> {

@@ -27,7 +27,7 @@ const price = z.looseObject({ input: z.number(), output: z.number() });
 export const specSchema = z.strictObject({
   protocol: z.literal(PROTOCOL, 'The engine and this worker speak different protocols. Give them the same Flotilla.'),
   cwd: z.string().optional(),
-  /** Skills' scripts and references, by their path in the vault. */
+  /** Skills' scripts and references, by their path in the worker's first folder. */
   files: z.array(z.strictObject({ path: z.string(), text: z.string(), executable: z.boolean() })),
   tools: z.array(
     z.strictObject({ name: z.string(), description: z.string(), inputSchema: jsonSchema, server: word.optional() }),
@@ -82,7 +82,8 @@ export interface WorkerMethods {
 /** What that session asks of the engine. */
 export interface EngineMethods {
   event(input: { event: AgentEvent; facts?: SessionFacts }): void;
-  tool(input: { name: string; input: Record<string, unknown> }): Promise<ToolResult>;
+  /** `at` is its place in the spec. A name could be masked on its way. */
+  tool(input: { at: number; input: Record<string, unknown> }): Promise<ToolResult>;
   request(request: UserRequest): Promise<Answer>;
   /** Before each model request. Gives the error to stop with, if a budget is used up. */
   guard(usage: Usage): AgentError | undefined;

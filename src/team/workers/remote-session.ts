@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import { WorkerLost, type Bounds, type TurnSession } from '../../runs/turns.ts';
 import { settlesWithin, unlessAborted } from '../../sdk/deferred.ts';
-import type { AgentEvent, Image, SessionOptions, Turn, TurnResult, Usage } from '../../sdk/index.ts';
+import type { AgentEvent, Image, SessionOptions, Tool, Turn, TurnResult, Usage } from '../../sdk/index.ts';
 import { asAgentError } from '../../sdk/errors.ts';
 import { NO_USAGE } from '../../sdk/meter.ts';
-import { callTool, fullName } from '../../sdk/tools.ts';
+import { callTool } from '../../sdk/tools.ts';
 import { TurnStream } from '../../sdk/turn.ts';
 import { Line } from './line.ts';
 import type { EngineMethods, SessionFacts, Spec, WorkerMethods } from './protocol.ts';
@@ -31,7 +31,7 @@ export class RemoteSession implements TurnSession {
   ) {
     const methods: EngineMethods = {
       event: ({ event, facts }) => this.record(event, facts),
-      tool: ({ name, input }) => this.runTool(name, input),
+      tool: ({ at, input }) => this.runTool(options.tools?.[at], input),
       request: async (request) => (await options.onRequest?.(request, this.signal)) ?? { allow: false },
       guard: (usage) => this.current?.guard?.(usage),
       lost: (reason) => this.line.cut(reason),
@@ -123,10 +123,9 @@ export class RemoteSession implements TurnSession {
     this.record({ type: 'done', result: result as TurnResult });
   }
 
-  private async runTool(name: string, input: Record<string, unknown>) {
+  private async runTool(tool: Tool | undefined, input: Record<string, unknown>) {
     const { line, signal } = this;
     signal.throwIfAborted();
-    const tool = this.options.tools?.find((candidate) => fullName(candidate) === name);
     const { isError, text, images } = await callTool(tool, input, {
       signal,
       ask: (request) => line.call('ask', request),
@@ -140,11 +139,11 @@ export class RemoteSession implements TurnSession {
   }
 
   private onCut(reason: string): Error {
-    const { worker } = this;
+    const { id, worker } = this;
     this.facts = { ...this.facts, closed: true };
     this.host.withdraw();
     // Until the session is open, no prompt has left, so another worker can take over.
-    const error = worker
+    const error = id
       ? new WorkerLost('crash', `The worker ${worker} ${reason}. The work was not started again.`)
       : new WorkerLost('crash', `The worker ${reason} before it began.`, { transient: true });
     this.end({ status: 'failed', error });

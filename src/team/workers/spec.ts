@@ -2,9 +2,11 @@ import { statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { Fault } from '../../platform/errors.ts';
 import { MEGABYTE } from '../../platform/files.ts';
+import { redactKnown } from '../../platform/redact.ts';
 import { modeOf } from '../../runs/permissions.ts';
 import { otherFiles, readOtherFile } from '../../runs/skills.ts';
 import type { SessionOptions } from '../../sdk/index.ts';
+import { FLEET_FOLDER } from '../../vault/find.ts';
 import type { Agent } from '../../vault/schemas/agent.ts';
 import type { Vault } from '../../vault/vault.ts';
 import { PROTOCOL, specSchema, type Spec } from './protocol.ts';
@@ -19,7 +21,8 @@ async function skillFiles(vault: Vault, agent: Agent): Promise<Spec['files']> {
       const path = posix.join(posix.dirname(skill.file), name);
       try {
         const text = readOtherFile(vault, skill, name);
-        files.push({ path, text, executable: (statSync(join(vault.root, path)).mode & 0o100) > 0 });
+        const executable = (statSync(join(vault.root, path)).mode & 0o100) > 0;
+        files.push({ path: path.replace(vault.folder, FLEET_FOLDER), text, executable });
         size += text.length;
       } catch {
         // As with `read_skill`, what is not text, is too large or lies elsewhere is not given out.
@@ -32,8 +35,14 @@ async function skillFiles(vault: Vault, agent: Agent): Promise<Spec['files']> {
 }
 
 /** A session, less all that belongs to this machine. */
-export async function specOf(vault: Vault, agent: Agent, options: SessionOptions): Promise<Spec> {
+export async function specOf(vault: Vault, agent: Agent, options: SessionOptions, secrets: string[]): Promise<Spec> {
   const { allow = [], ask = [], deny = [] } = options.permissions ?? {};
+  // Masked on its way, such a rule would hold nothing back.
+  if ([...ask, ...deny].some((rule) => redactKnown(rule, secrets) !== rule))
+    throw new Fault(
+      'invalid',
+      `An ask or deny rule of ${agent.name} holds the value of a secret, so it cannot be sent to a worker. Change the rule or the secret.`,
+    );
   return {
     protocol: PROTOCOL,
     cwd: agent.cwd,

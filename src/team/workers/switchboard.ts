@@ -14,6 +14,15 @@ interface Plug {
   leaving?: boolean;
 }
 
+/** What is new of a session. `grace` is set once a worker has it, and `last` numbers the last of `frames`. */
+interface Heard {
+  id: string;
+  grace: number | null;
+  silent: number;
+  frames: string[];
+  last: number;
+}
+
 /**
  * Carries one process's lines. Each side of a session appends numbered frames and reads the other's by a cursor, so
  * an outage delays them and loses none.
@@ -79,32 +88,36 @@ export class Switchboard {
   private async read(): Promise<void> {
     const plugs = [...this.plugs];
     if (plugs.length === 0) return;
-    const rows = await this.workspace.query<{ id: string; grace: number | null; silent: number; frames: string[] }>(
-      `SELECT id, grace, extract(epoch FROM now() - ${this.other}_seen)::float AS silent,
-         ARRAY(SELECT body FROM flotilla.frames WHERE ${OWN} AND session = id AND sender = $3 AND seq > received ORDER BY seq) AS frames
-       FROM unnest($1::uuid[], $2::int[]) AS mine (id, received) JOIN flotilla.sessions USING (id) WHERE ${OWN}`,
+    const rows = await this.workspace.query<Heard>(
+      `SELECT id, grace, extract(epoch FROM now() - ${this.other}_seen)::float AS silent, frames, last
+       FROM unnest($1::uuid[], $2::int[]) AS mine (id, received) JOIN flotilla.sessions USING (id),
+         LATERAL (SELECT coalesce(array_agg(body ORDER BY seq), '{}') AS frames, coalesce(max(seq), received) AS last
+           FROM flotilla.frames WHERE ${OWN} AND session = id AND sender = $3 AND seq > received) AS fresh
+       WHERE ${OWN}`,
       plugs.map(([id]) => id),
       plugs.map(([, plug]) => plug.received),
       this.other,
     );
     const found = new Map(rows.map((row) => [row.id, row]));
     for (const [id, plug] of plugs) {
-      const { grace, silent = 0, frames } = found.get(id) ?? {};
-      const gone = !frames ? 'ended the session' : grace && this.unheard(silent, grace);
-      try {
-        for (const frame of frames ?? []) {
-          plug.received++;
-          plug.line.receive(frame);
-        }
-        if (gone) plug.line.cut(gone);
-      } catch {
-        plug.line.cut('sent what cannot be read');
-      }
+      const heard = found.get(id);
+      const gone = heard ? this.deliver(plug, heard) : 'ended the session';
+      if (gone) plug.line.cut(gone);
     }
   }
 
-  private unheard(silent: number, grace: number): string | undefined {
-    return Math.min(silent, this.workspace.steadyFor) > grace ? `was not heard from for ${grace} s` : undefined;
+  /** Gives the reason if the other side is to be given up. */
+  private deliver(plug: Plug, { grace, silent, frames, last }: Heard): string | undefined {
+    // As after a failover to a replica that was behind. Going on could make a call twice.
+    if (plug.received + frames.length !== last) return 'sent messages that Postgres has lost';
+    plug.received = last;
+    try {
+      for (const frame of frames) plug.line.receive(frame);
+    } catch {
+      return 'sent what cannot be read';
+    }
+    const unheard = grace && Math.min(silent, this.workspace.steadyFor) > grace;
+    return unheard ? `was not heard from for ${grace} s` : undefined;
   }
 
   private async beat(): Promise<void> {

@@ -20,8 +20,10 @@ function ShareDialog({ onClose }: { onClose: () => void }) {
   const settled = useSettled(project.trim());
   const known = useQuery('learnings.status').data?.projects.map(({ name }) => name);
   const preview = useQuery('team.preview', { project: settled }, { skip: !settled }).data;
-  const share = async () =>
-    host.notify(`Published ${counted((await client.call('team.sync', { project })).published, 'note')}.`, 'good');
+  async function share() {
+    await client.call('team.sync', { project });
+    host.notify(`Sharing ${project.trim()}.`, 'good');
+  }
   return (
     <Dialog title="Share a project" action="Share" onSubmit={share} onClose={onClose}>
       <TextField
