@@ -14,7 +14,7 @@ test('one command turns on search by meaning, for recall and hooks', async () =>
     soup: { title: 'Simmer the broth slowly' },
     theirs: { title: 'Vehicles need wheels', project: 'other' },
   });
-  const query = 'pump up the car tires for a road trip';
+  const query = 'pump up the car tires for the road';
   const general = { projects: [] };
   writeFleet(world, agentFiles('clerk'));
   const { close } = await startEngine(world);
