@@ -94,6 +94,22 @@ test('cards move by dragging and by keyboard', async () => {
   await card('Scheduled').waitFor();
 });
 
+test('a long lane is folded, and only a claim that would help is offered', async () => {
+  const world = await testWorld();
+  const tasks = Array.from({ length: 45 }, (_, at) => taskFile(`task-${at}`, 'scout'));
+  writeFleet(world, agentFiles('scout'), ...tasks, { '.obsidian/community-plugins.json': '["agent-fleet"]' });
+  const { page, see, go } = await openDashboard(world, '/tasks');
+  await page.getByRole('button', { name: 'Show 5 more' }).click();
+  await expect.poll(() => page.getByRole('article').count()).toBe(45);
+
+  const claim = page.getByRole('button', { name: 'Run them here' });
+  await go('/');
+  await see('Agent Fleet is enabled');
+  expect(await claim.count()).toBe(0);
+  writeFleet(world, { '_fleet/host.md': '---\nhost: elsewhere\n---\n' });
+  await claim.waitFor();
+});
+
 test('a form keeps comments and edits made meanwhile, and asks when both changed one key', async () => {
   const world = await testWorld();
   const file = (description, extra = '') => ({

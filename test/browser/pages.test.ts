@@ -90,9 +90,15 @@ test('runs are filtered, searched and paged, and one search finds everything', a
 test('first use shows the findings and leads to a first run', async () => {
   const world = await testWorld();
   cpSync(join(PROJECT, 'templates/starter'), join(world.work, '_fleet'), { recursive: true });
-  const { page, see, review } = await openDashboard(world);
+  const { page, see, go, review } = await openDashboard(world);
   await see('using an API key');
   await review('welcome');
+  world.model.fallback = { status: 401 };
+  await page.getByRole('button', { name: 'Say hello' }).first().click();
+  await page.getByRole('main').getByText('Details').waitFor();
+  await page.getByRole('main').getByText('Failed', { exact: true }).waitFor();
+  await go('/');
+  await see('Recent activity');
   world.model.script({ text: 'I read your notes each morning.' });
   await page.getByRole('button', { name: 'Say hello' }).first().click();
   await see('Succeeded');

@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { channelFile } from '../channels/platforms/index.ts';
 import { BIN, filesIn, flotilla } from '../support/cli.ts';
 import { agentFiles, taskFile, writeFleet } from '../support/fleet.ts';
 import { testWorld } from '../support/harness.ts';
@@ -30,6 +31,16 @@ test.runIf(existsSync('/dev/full'))('output that cannot be written is a failure'
     status: 1,
     stderr: expect.stringContaining('could not be written'),
   });
+});
+
+test('a result that waits for an engine, and a working folder that is missing, are pointed out', async () => {
+  const world = await testWorld();
+  const channel = channelFile({ type: 'telegram', users: { owner: '1', friend: '2' } });
+  writeFleet(world, agentFiles('scout'), agentFiles('lost', {}, { cwd: 'gone' }), channel);
+  writeFleet(world, taskFile('t', 'scout', { channel: 'bot' }));
+  const [run, doctor] = await Promise.all([flotilla(world, ['run', 't']), flotilla(world, ['doctor'])]);
+  expect(run.stderr).toContain('The result goes to bot once `flotilla serve` is running.');
+  expect(doctor.stdout).toMatch(/! agent lost: .*gone, is not on this machine/);
 });
 
 test('init makes no fleet in the home folder or inside another vault, unless it is named', async () => {
