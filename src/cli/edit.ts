@@ -55,7 +55,9 @@ async function changeOf(engine: Connection, edit: Edit): Promise<Input<'item.sav
   const given = await fieldsOf(engine, edit);
   const fields = { ...(await implied(engine, edit, given)), ...given };
   const body = prompt && (await textOrStdin(prompt));
-  if (create && !body?.trim() && (kind === 'task' || kind === 'heartbeat'))
+  // An unset variable, or a pipe that failed, must not wipe out the prompt that is there.
+  if (body?.trim() === '') throw new Fault('usage', 'The prompt is empty, so nothing was changed.');
+  if (create && !body && (kind === 'task' || kind === 'heartbeat'))
     throw new Fault('usage', `A ${kind} needs a prompt. Add --prompt "What it should do".`);
   if (kind !== 'heartbeat') return { kind, name, create, fields, body };
   if (create && (await itemOf(engine, edit)).item)

@@ -40,10 +40,8 @@ function nextSteps(fleet: Fleet, problems: number): [command: string, why: strin
   if (problems > 0) steps.push(['check', `${counted(problems, 'thing')} to look at`]);
   if (fleet.find('task', 'daily-briefing')) steps.push(['run daily-briefing', 'a first run']);
   else steps.push(['list tasks', 'what `flotilla run` can run']);
-  steps.push([
-    'serve',
-    `the dashboard${timed > 0 ? `; it starts ${counted(timed, 'schedule')}, and any that is overdue runs at once` : ', and schedules'}`,
-  ]);
+  const starts = timed > 0 ? `${counted(timed, 'schedule')}; overdue tasks may run at once` : 'schedules';
+  steps.push(['serve', `the dashboard, and ${starts}`]);
   return steps;
 }
 

@@ -107,6 +107,7 @@ const preloadScript = (
   env: Env,
   log: string,
 ) => `Object.assign(process.env, ${JSON.stringify(Object.fromEntries(keptIn(env)), null, 2)});
+process.execArgv = [];
 const log = require('node:fs').createWriteStream(${JSON.stringify(log)}, { flags: 'a' }).on('error', () => {});
 for (const name of ['stdout', 'stderr']) Object.defineProperty(process, name, { value: log });
 `;

@@ -91,6 +91,12 @@ function adviseAgent(fleet: Fleet, entry: Entry<Agent>, agent: Agent): Problem[]
       'approval_required now waits for you before the action (Agent Fleet flagged it afterwards). If runs should go on alone, remove it.',
     );
   }
+  const unused = agent.allowed_tools.filter((rule) => !agent.permissions.allow.includes(rule));
+  if (unused.length > 0)
+    warn(
+      'allowed_tools',
+      `allowed_tools is not used, since permissions.json has rules. Move ${unused.join(', ')} there.`,
+    );
   if (isForeign(agent.model, agent.adapter)) warn('model', foreignModel(agent.model, agent.adapter));
   if (agent.permission_mode === 'bypassPermissions') return found;
 

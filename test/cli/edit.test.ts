@@ -28,12 +28,20 @@ test('new and set write what is implied, keep the rest of a file, and refuse wha
   await flotilla(world, ['set', 'task', 't', 'schedule=']);
   expect(file('tasks/t.md')).toBe(task.replace('agent: a', 'agent: a\r\ntype: immediate'));
 
+  writeFleet(world, { '_fleet/agents/a/permissions.json': '{"allow": ["WebSearch"]}' });
+  expect((await flotilla(world, ['set', 'agent', 'a', 'allowed_tools=Bash(ls)'])).stderr).toContain(
+    'Move Bash(ls) there',
+  );
+
   const before = filesIn(world.work);
   const refused = await Promise.all(
-    [beat, ['set', 'task', 't', 'schedule=daily', 'at', '9'], ['set', 'task', 't', 'agent=c']].map(
-      async (args) => (await flotillaJson(world, args)).value.error.code,
-    ),
+    [
+      beat,
+      ['set', 'task', 't', 'schedule=daily', 'at', '9'],
+      ['set', 'task', 't', 'agent=c'],
+      ['set', 'task', 't', '--prompt', '-'],
+    ].map(async (args) => (await flotillaJson(world, args)).value.error.code),
   );
-  expect(refused).toEqual(['conflict', 'usage', 'invalid']);
+  expect(refused).toEqual(['conflict', 'usage', 'invalid', 'usage']);
   expect(filesIn(world.work)).toEqual(before);
 });

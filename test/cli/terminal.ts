@@ -7,7 +7,7 @@ const PROGRESS = /\p{Cc}\[\?7l.*?\p{Cc}\[\?7h/gu;
 
 /** Runs a command in a real terminal, through util-linux's `script`. It is ended with the world. */
 export function openTerminal(world, command, { env, cwd = world.work } = {}) {
-  const child = spawn('script', ['-qfec', `stty cols 200 rows 50; exec ${command}`, '/dev/null'], {
+  const child = spawn('/usr/bin/script', ['-qfec', `stty cols 200 rows 50; exec ${command}`, '/dev/null'], {
     cwd,
     env: { ...world.env, TERM: 'xterm', LANG: 'C.UTF-8', ...env },
   });
