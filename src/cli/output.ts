@@ -52,22 +52,24 @@ const columnsOf = (char: string) => (/[\p{M}\p{Cf}]/u.test(char) ? 0 : eastAsian
 const widthOf = (text: string) =>
   /^[ -~]*$/.test(text) ? text.length : [...text].reduce((sum, char) => sum + columnsOf(char), 0);
 
+const oneLine = (text: string) => (/[^ -~]| {2}/.test(text) ? safe(text.replace(/\s+/g, ' ')) : text);
+
 /** Aligned columns. On a terminal, the last is cut to fit. */
 export function table<Row>(rows: Row[], columns: Record<string, (row: Row) => Cell>): void {
-  const cells = rows.map((row) =>
-    Object.values(columns).map((cell) => safe(String(cell(row) ?? '-').replace(/\s+/g, ' '))),
-  );
+  const readers = Object.values(columns);
+  const cells = rows.map((row) => readers.map((cell) => oneLine(String(cell(row) ?? '-'))));
   const all = [Object.keys(columns).map((name) => name.toUpperCase()), ...cells];
   const widths = Object.keys(columns).map((_name, at) =>
     all.reduce((widest, row) => Math.max(widest, widthOf(row[at] ?? '')), 0),
   );
   const before = widths.slice(0, -1).reduce((sum, width) => sum + width + 2, 0);
   const room = process.stdout.isTTY ? Math.max(process.stdout.columns - before, 20) : Infinity;
+  const coloured = inColour(process.stdout);
   const lines = all.map((row, line) =>
     row.map((text, at) => {
       const last = at === row.length - 1;
       const fitted = last && text.length > room ? `${[...text].slice(0, room - 1).join('')}…` : text;
-      const style = line === 0 ? 'dim' : colourOf(text);
+      const style = !coloured ? 'reset' : line === 0 ? 'dim' : colourOf(text);
       return (
         (style === 'reset' ? fitted : styled(style, fitted)) +
         (last ? '' : ' '.repeat((widths[at] ?? 0) - widthOf(text)))

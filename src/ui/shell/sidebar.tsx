@@ -23,7 +23,7 @@ interface Props {
 export function Sidebar({ route, waiting, onOpen, onChoose }: Props) {
   const online = useStatus() === 'online';
   const { data } = useQuery('counts', {}, { on: [...RUN_EVENTS, ...APPROVAL_EVENTS, 'pause.changed'] });
-  const { data: problems = [] } = useQuery('problems.list');
+  const { data: problems = [] } = useQuery('problems.list', {}, { on: ['secrets.changed'] });
   const errors = problems.filter(({ severity }) => severity === 'error').length;
   const counts: Record<string, [number | undefined, Tone]> = {
     inbox: [waiting, 'warning'],

@@ -7,7 +7,7 @@ const GROUPS = [
 
 export const ProblemsPage = () => (
   <Page title="Problems" about="What is wrong in the fleet’s files. The list follows your edits." width="narrow">
-    <Loaded query={useQuery('problems.list')}>
+    <Loaded query={useQuery('problems.list', {}, { on: ['secrets.changed'] })}>
       {(problems) =>
         problems.length === 0 ? (
           <Empty icon="circle-check" title="No problems">

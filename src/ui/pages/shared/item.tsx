@@ -36,7 +36,7 @@ export function WithItem<K extends Kind>({
   children: (opened: Opened<K>) => ComponentChildren;
 }) {
   // The item's own list lacks advice, and what features find.
-  const all = useQuery('problems.list').data;
+  const all = useQuery('problems.list', {}, { on: ['secrets.changed'] }).data;
   return (
     <Loaded query={useQuery('item.get', { kind, name })}>
       {({ item, file, version, problems }) =>
