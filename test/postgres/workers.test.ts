@@ -251,6 +251,15 @@ test('a message that Postgres has lost interrupts the run, and nothing after it 
   expect(log.output).not.toContain('After the gap.');
 });
 
+test('a lost message that nothing follows does not leave the run waiting', async () => {
+  const { url, away, fleet, begin } = await pair(CODEX);
+  away.model.script({ shell: 'touch asked' });
+  const run = await begin();
+  await expect.poll(() => fleet.call('approvals.list')).toHaveLength(1);
+  await sql(url, "DELETE FROM flotilla.frames WHERE sender = 'engine'");
+  expect(await fleet.call('runs.wait', run)).toMatchObject({ status: 'interrupted' });
+});
+
 test("a worker's usage limit holds back its label, and not this machine", async () => {
   const { away, fleet } = await pair(CODEX, {}, { files: agentFiles('near', CODEX) });
   const resets_at = Math.floor(Date.now() / 1000) + 3600;

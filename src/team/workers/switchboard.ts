@@ -21,6 +21,8 @@ interface Heard {
   silent: number;
   frames: string[];
   last: number;
+  /** Whether the latest frame that we stored is still there. */
+  kept: boolean;
 }
 
 /**
@@ -89,14 +91,17 @@ export class Switchboard {
     const plugs = [...this.plugs];
     if (plugs.length === 0) return;
     const rows = await this.workspace.query<Heard>(
-      `SELECT id, grace, extract(epoch FROM now() - ${this.other}_seen)::float AS silent, frames, last
-       FROM unnest($1::uuid[], $2::int[]) AS mine (id, received) JOIN flotilla.sessions USING (id),
+      `SELECT id, grace, extract(epoch FROM now() - ${this.other}_seen)::float AS silent, frames, last,
+         sent = 0 OR EXISTS (SELECT FROM flotilla.frames WHERE ${OWN} AND session = id AND sender = $5 AND seq = sent) AS kept
+       FROM unnest($1::uuid[], $2::int[], $4::int[]) AS mine (id, received, sent) JOIN flotilla.sessions USING (id),
          LATERAL (SELECT coalesce(array_agg(body ORDER BY seq), '{}') AS frames, coalesce(max(seq), received) AS last
            FROM flotilla.frames WHERE ${OWN} AND session = id AND sender = $3 AND seq > received) AS fresh
        WHERE ${OWN}`,
       plugs.map(([id]) => id),
       plugs.map(([, plug]) => plug.received),
       this.other,
+      plugs.map(([, plug]) => plug.sent),
+      this.side,
     );
     const found = new Map(rows.map((row) => [row.id, row]));
     for (const [id, plug] of plugs) {
@@ -107,9 +112,9 @@ export class Switchboard {
   }
 
   /** Gives the reason if the other side is to be given up. */
-  private deliver(plug: Plug, { grace, silent, frames, last }: Heard): string | undefined {
-    // As after a failover to a replica that was behind. Going on could make a call twice.
-    if (plug.received + frames.length !== last) return 'sent messages that Postgres has lost';
+  private deliver(plug: Plug, { grace, silent, frames, last, kept }: Heard): string | undefined {
+    // As after a failover to a replica that was behind. Going on could make a call twice, or wait for ever.
+    if (!kept || plug.received + frames.length !== last) return 'is missing messages that Postgres has lost';
     plug.received = last;
     try {
       for (const frame of frames) plug.line.receive(frame);
