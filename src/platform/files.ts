@@ -4,21 +4,21 @@ import {
   accessSync,
   chmodSync,
   chownSync,
+  closeSync,
   constants,
   existsSync,
-  statfsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
   realpathSync,
   renameSync,
   rmSync,
-  writeFileSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
+  statfsSync,
   statSync,
+  writeFileSync,
   type Dirent,
-  closeSync,
-  openSync,
-  readSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
 import { explain, Fault, isMissing } from './errors.ts';
@@ -30,17 +30,20 @@ const small = Buffer.allocUnsafeSlow(64 * 1024);
 
 /** Most files are small, and reading one straight into a buffer takes half as long as asking about it first. */
 function readSmall(path: string): Buffer | undefined {
-  // Or opening a pipe would wait for its writer.
-  const file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  let file;
   try {
+    // Or opening a pipe would wait for its writer.
+    file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     let size = 0;
     for (let more = 1; more > 0 && size < small.length; size += more)
       more = readSync(file, small, size, small.length - size, size);
     return size > 0 && size < small.length ? small.subarray(0, size) : undefined;
-  } catch {
+  } catch (error) {
+    // The long way says what else is wrong.
+    if (isMissing(error)) throw error;
     return undefined;
   } finally {
-    closeSync(file);
+    if (file !== undefined) closeSync(file);
   }
 }
 

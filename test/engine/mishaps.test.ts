@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import {
   appendFileSync,
   existsSync,
@@ -8,15 +9,18 @@ import {
   rmSync,
   statSync,
   symlinkSync,
+  truncateSync,
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { findAddress } from '../../src/api/address.ts';
 import { serve } from '../../src/api/serve.ts';
+import { MEGABYTE } from '../../src/platform/files.ts';
 import { Database } from '../../src/platform/sqlite.ts';
 import { vaultState } from '../../src/platform/state.ts';
 import { HOUR, MINUTE } from '../../src/platform/time.ts';
+import { Vault } from '../../src/vault/vault.ts';
 import { filesIn } from '../support/cli.ts';
 import { agentFiles, settingsFile, standInSessions, startEngine, taskFile, writeFleet } from '../support/fleet.ts';
 import { testWorld } from '../support/harness.ts';
@@ -280,6 +284,21 @@ test('links that lead in circles or nowhere stop nothing, and a linked folder is
   const fleet = await engineAt(world, NOON);
   expect((await fleet.call('tasks.list')).map((task) => task.task_id).sort()).toEqual(['t', 'u']);
   expect(await fleet.call('problems.errors')).toEqual([]);
+});
+
+test('a pipe, a huge file and one that is not text are not waited for, and stop only themselves', async () => {
+  const world = await worldWith(HOURLY, {
+    '_fleet/tasks/huge.md': '',
+    '_fleet/tasks/latin.md': Buffer.from('caf\xE9', 'latin1'),
+  });
+  truncateSync(world.path('_fleet/tasks/huge.md'), 11 * MEGABYTE);
+  execFileSync('mkfifo', [world.path('_fleet/tasks/pipe.md')]);
+  const { fleet } = new Vault(world.work);
+  expect([fleet.all('task').length, ...fleet.problems.map(({ message }) => message)]).toEqual([
+    1,
+    expect.stringContaining('over 10 MB'),
+    expect.stringContaining('not UTF-8'),
+  ]);
 });
 
 test('a flood of output leaves a log of bounded size, with both ends of it and the whole result', async () => {
