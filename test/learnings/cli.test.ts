@@ -162,4 +162,6 @@ test('slots are pinned for their project, within a limit', async () => {
   await expect(writeSlot(store, { name: 'big', text: 'x '.repeat(2000) })).rejects.toThrow('2000 characters');
   await writeSlot(store, { name: 'to-do', text: '', project: 'app' });
   expect(pinnedText(store.root, ['app'])).toBeUndefined();
+  await writeSlot(store, { name: 'all', text: 'Everywhere' });
+  await expect(writeSlot(store, { name: 'all', text: '', project: 'app' })).rejects.toThrow('--general');
 });

@@ -255,6 +255,7 @@ describe('changes', () => {
     expect(text).toMatch(/^---\r\n# mine\r\ntitle: Walrus\r\nodd: \[1,2\]\r\nupdated: .*\r\n---\r\nText\r\n$/);
     expect(await ids('walrus')).toEqual(['a']);
     await expect(store.update('a', { forget_after: 'soon' })).rejects.toThrow('forget_after');
+    expect(() => store.read('lrn-walrus')).toThrow('Did you mean a?');
     await expect(store.update('../../a', { title: 'x' })).rejects.toThrow('no learning');
     expect(readFileSync(file, 'utf8')).toBe(text);
   });

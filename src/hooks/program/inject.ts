@@ -28,7 +28,7 @@ async function recall(
   const reread = () => startUpkeep(hook, { waitMs: INDEX_WAIT_MS });
   // An index that was found damaged is empty now, and would stay so until the next session.
   let refilling: Promise<void> | undefined;
-  catalog.db.onReset(() => (refilling ??= reread()));
+  catalog.db.onReset(() => void (refilling ??= reread()));
   const found = await find(catalog, {
     projects: projectsAt(hook.cwd, hook.env),
     seen: readLog<{ ids: string[] }>(shownFile(hook)).flatMap(({ ids }) => ids),
