@@ -56,8 +56,15 @@ export interface Outgoing {
 
 /** What an adapter tells of its connection. */
 export interface Listener {
-  /** Messages now arrive. `missed` fetches those since an instant, if the platform does not hand them over itself. */
-  connected(bot: string, missed?: (since: number) => Promise<Incoming[]>): Promise<void>;
+  /**
+   * Messages now arrive. `missed` fetches those since an instant, if the platform does not hand them over itself.
+   * `rest` then searches for any that take too long to find for new messages to wait.
+   */
+  connected(
+    bot: string,
+    missed?: (since: number) => Promise<Incoming[]>,
+    rest?: (since: number, take: (message: Incoming) => Promise<void>) => Promise<void>,
+  ): Promise<void>;
   /** Resolves once the message is on disk. Only then may the platform be told that it arrived. */
   message(message: Incoming): Promise<void>;
   /** A slash command. Gives the refusal, if it is refused. */

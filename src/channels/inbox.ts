@@ -39,6 +39,7 @@ export class Inbox {
        CREATE INDEX channel_inbox_lane ON channel_inbox (channel, lane, at);
        CREATE INDEX channel_inbox_queued ON channel_inbox (channel, lane) WHERE state = 'queued';
        CREATE TABLE channel_cursors (channel TEXT PRIMARY KEY, began INTEGER NOT NULL, heard INTEGER NOT NULL)`,
+      'ALTER TABLE channel_cursors ADD COLUMN owed INTEGER',
     ]);
   }
 
@@ -97,13 +98,18 @@ export class Inbox {
     return this.core.db.get(sql, channel, lane, run) !== undefined;
   }
 
-  /** When the channel first connected here, and the instant up to which it has heard everything. */
-  cursor(channel: string): { began: number; heard: number } | undefined {
-    return this.core.db.get('SELECT began, heard FROM channel_cursors WHERE channel = ?', channel);
+  /** When the channel first connected here, and the instant up to which it has heard everything but what is `owed`. */
+  cursor(channel: string): { began: number; heard: number; owed: number | null } | undefined {
+    return this.core.db.get('SELECT began, heard, owed FROM channel_cursors WHERE channel = ?', channel);
+  }
+
+  /** The instant that an unfinished search looks back to, or null once it is finished. */
+  owe(channel: string, since: number | null): void {
+    this.core.db.run('UPDATE channel_cursors SET owed = ? WHERE channel = ?', since, channel);
   }
 
   heard(channel: string, instant: number): void {
-    const sql = `INSERT INTO channel_cursors VALUES (?1, ?2, ?2)
+    const sql = `INSERT INTO channel_cursors (channel, began, heard) VALUES (?1, ?2, ?2)
       ON CONFLICT (channel) DO UPDATE SET heard = max(heard, ?2)`;
     this.core.db.run(sql, channel, Math.floor(instant));
   }

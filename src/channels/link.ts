@@ -131,16 +131,17 @@ export class Link {
     // New messages wait for the missed ones, so that a conversation keeps its order.
     const caughtUp = deferred<void>();
     signal.addEventListener('abort', () => caughtUp.resolve());
+    const take = async (message: Incoming) => {
+      await caughtUp.promise;
+      signal.throwIfAborted();
+      storing(() => receiver.message(message));
+      this.failures = 0;
+    };
     return {
       command: (message) => receiver.command(message),
       press: (message) => receiver.press(message),
-      message: async (message) => {
-        await caughtUp.promise;
-        signal.throwIfAborted();
-        storing(() => receiver.message(message));
-        this.failures = 0;
-      },
-      connected: async (bot, missed) => {
+      message: take,
+      connected: async (bot, missed, rest) => {
         const [since, now] = [this.missedSince(), this.core.now()];
         let detail: string | undefined;
         const messages = await (since === undefined ? undefined : missed?.(since))?.catch((error: unknown) => {
@@ -149,14 +150,23 @@ export class Link {
           detail = `Messages sent while it was away cannot be read. ${failure.message}`;
         });
         signal.throwIfAborted();
+        const unfinished = rest && messages && since !== undefined;
         storing(() =>
           this.core.db.transaction(() => {
             for (const message of (messages ?? []).toSorted((a, b) => a.at - b.at)) receiver.message(message);
             this.inbox.heard(this.name, now);
+            if (unfinished) this.inbox.owe(this.name, since);
           }),
         );
         this.set({ status: 'connected', bot, detail });
         caughtUp.resolve();
+        if (!unfinished) return;
+        try {
+          await rest(since, take);
+          if (!signal.aborted) this.inbox.owe(this.name, null);
+        } catch {
+          // It stays owed, so the next connection looks as far back. That is no reason to end this one.
+        }
       },
     };
   }
@@ -165,6 +175,7 @@ export class Link {
   private missedSince(): number | undefined {
     const cursor = this.inbox.cursor(this.name);
     const handedOver = statSync(this.core.vault.path('host.md'), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-    return cursor && Math.max(cursor.heard - OVERLAP_MS, cursor.began, handedOver, this.core.now() - CATCH_UP_MS);
+    if (!cursor) return undefined;
+    return Math.max(cursor.owed ?? cursor.heard - OVERLAP_MS, cursor.began, handedOver, this.core.now() - CATCH_UP_MS);
   }
 }

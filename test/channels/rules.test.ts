@@ -324,6 +324,29 @@ describe.concurrent('one platform', () => {
     t.expect(said(kit)).toEqual(['one', 'two', 'three']);
   });
 
+  test('Slack: a search of old threads that a restart cuts short is made again', async (t) => {
+    const old = { chat: 'CBUSY' };
+    const prepare = (platform) => {
+      platform.say(old, 'an old topic', { at: Date.now() - 900 * DAY });
+      for (let age = 200; age > 0; age--) platform.say({ chat: 'CBUSY' }, 'chatter', { at: Date.now() - age * DAY });
+    };
+    const kit = await openChannel(t, 'slack', { prepare });
+    const { platform } = kit;
+    const replies = platform.methods['conversations.replies'];
+    platform.methods['conversations.replies'] = (_body, call) => void (call.fault = 'hang');
+    await kit.fleet.close();
+    platform.say(old, 'missed', { mention: true });
+    // Much later, so that the usual overlap does not reach back to it.
+    await kit.start({ at: new Date(Date.now() + DAY).toISOString() });
+    await until(() => platform.requests.includes('/api/conversations.replies'));
+    await kit.fleet.close();
+    platform.methods['conversations.replies'] = replies;
+    await kit.start({ at: new Date(Date.now() + DAY).toISOString() });
+    await kit.saying('echo missed');
+    await until(() => kit.fleet.engine.db.get('SELECT owed FROM channel_cursors').owed === null);
+    t.expect(said(kit)).toEqual(['missed']);
+  });
+
   test('Telegram: an album is one turn, wherever its caption is', async (t) => {
     const kit = await openChannel(t, 'telegram');
     const { platform } = kit;

@@ -18,69 +18,61 @@ function unlessClosed(error: unknown): undefined {
 
 const isSince = (instant: number, ts = '0') => Number(ts) * 1000 >= instant;
 
-/** One connection's search for what it missed. */
-interface Search {
-  me: Identity;
-  since: number;
-  signal: AbortSignal;
-  /** Where the rest of each long history begins. */
-  cursors: Map<string, string>;
-}
-
 /**
  * Slack offers an event for five minutes. After that only the history has it, and that lists a reply only as the
  * `latest_reply` of its thread's first message, however long ago that was written.
  */
 export class History {
-  /** Kept until it is finished, so that the next connection looks as far back. */
-  private search?: Search;
+  /** Where the rest of each long history begins. */
+  private readonly cursors = new Map<string, string>();
 
-  constructor(private readonly web: WebClient) {}
+  /** For one connection, which `signal` ends. */
+  constructor(
+    private readonly web: WebClient,
+    private readonly me: Identity,
+    private readonly signal: AbortSignal,
+  ) {}
 
   /** What was written since an instant, but for replies in old threads. */
-  async recent(me: Identity, from: number, signal: AbortSignal): Promise<Incoming[]> {
-    const since = Math.min(from, this.search?.since ?? from);
-    const search = (this.search = { me, since, signal, cursors: new Map() });
+  async recent(since: number): Promise<Incoming[]> {
     const found: Incoming[] = [];
     const read = async (channel: string) => {
-      for await (const { items, next } of this.pages('conversations.history', { channel }, signal)) {
-        found.push(...(await this.newIn(search, channel, items)));
+      for await (const { items, next } of this.pages('conversations.history', { channel })) {
+        found.push(...(await this.newIn(since, channel, items)));
         if (next && items.some(({ ts }) => !isSince(since - RECENT_THREAD_MS, ts)))
-          return void search.cursors.set(channel, next);
+          return void this.cursors.set(channel, next);
       }
     };
-    for await (const { items } of this.pages<{ id: string }>('users.conversations', EVERY_CHAT, signal))
+    for await (const { items } of this.pages<{ id: string }>('users.conversations', EVERY_CHAT))
       for (const few of inRows(items, 5)) await Promise.all(few.map(({ id }) => read(id).catch(unlessClosed)));
     return found;
   }
 
   /** Hands over the replies that `recent` left. */
-  async older(take: (message: Incoming) => Promise<void>): Promise<void> {
-    const { search } = this;
-    if (!search) return;
+  async older(since: number, take: (message: Incoming) => Promise<void>): Promise<void> {
     const read = async (channel: string, cursor: string) => {
       let left = MAX_OLDER_PAGES;
-      for await (const { items } of this.pages('conversations.history', { channel }, search.signal, cursor)) {
-        for (const message of await this.newIn(search, channel, items)) await take(message);
+      for await (const { items } of this.pages('conversations.history', { channel }, cursor)) {
+        for (const message of await this.newIn(since, channel, items)) await take(message);
         if (--left === 0) return;
       }
     };
-    for (const [channel, cursor] of search.cursors) await read(channel, cursor).catch(unlessClosed);
-    if (this.search === search) this.search = undefined;
+    for (const [channel, cursor] of this.cursors) await read(channel, cursor).catch(unlessClosed);
   }
 
   /** Of these messages and their threads. */
-  private async newIn({ me, since, signal }: Search, channel: string, messages: SlackMessage[]): Promise<Incoming[]> {
+  private async newIn(since: number, channel: string, messages: SlackMessage[]): Promise<Incoming[]> {
     const all = [...messages];
     const readThread = async (ts?: string) => {
-      for await (const { items } of this.pages('conversations.replies', { channel, ts }, signal)) all.push(...items);
+      for await (const { items } of this.pages('conversations.replies', { channel, ts })) all.push(...items);
     };
     for (const { ts, latest_reply } of messages)
       if (isSince(since, latest_reply)) await readThread(ts).catch(unlessClosed);
-    return all.flatMap((one) => (isSince(since, one.ts) && fromMessage(me, channel, one)) || []);
+    return all.flatMap((one) => (isSince(since, one.ts) && fromMessage(this.me, channel, one)) || []);
   }
 
-  private async *pages<Item = SlackMessage>(method: string, options: object, signal: AbortSignal, cursor?: string) {
+  private async *pages<Item = SlackMessage>(method: string, options: object, cursor?: string) {
+    const { signal } = this;
     while (cursor !== '') {
       signal.throwIfAborted();
       try {

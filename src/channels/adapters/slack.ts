@@ -71,7 +71,6 @@ export function createAdapter({ botToken, appToken = '', apiUrl = 'https://slack
     timeout: REQUEST_TIMEOUT_MS,
   };
   const web = new WebClient(botToken, { ...clientOptions, logger });
-  const history = new History(web);
 
   /** Gives the reply that goes with the acknowledgement. */
   async function take(envelope: Envelope, me: Identity, listener: Listener): Promise<object | undefined> {
@@ -119,14 +118,11 @@ export function createAdapter({ botToken, appToken = '', apiUrl = 'https://slack
           .then((reply) => envelope.ack(reply))
           .catch((error: unknown) => ended.reject(error));
       });
+      const history = new History(web, me, signal);
       socket
         .start()
-        .then(() => listener.connected(`@${name}`, (since) => history.recent(me, since, signal)))
-        .then(
-          // If this fails, the next connection tries again. It is no reason to end this one.
-          () => history.older((message) => listener.message(message)).catch(nothing),
-          (error: unknown) => ended.reject(error),
-        );
+        .then(() => listener.connected(`@${name}`, history.recent.bind(history), history.older.bind(history)))
+        .catch((error: unknown) => ended.reject(error));
       await ended.promise.finally(() => socket.disconnect());
     },
 
