@@ -20,9 +20,13 @@ const TEXT = /^\.(md|markdown|mdx|txt|text|rst|org|adoc|csv|tsv|vtt|srt)$/i;
 const FORMATS = ['html', 'htm', 'pdf', 'docx', 'eml'] as const;
 export type Format = (typeof FORMATS)[number];
 
-const formatOf = (file: string) => FORMATS.find((format) => extname(file).toLowerCase() === `.${format}`);
+export const formatOf = (file: string) => FORMATS.find((format) => extname(file).toLowerCase() === `.${format}`);
 export const isPlainText = (file: string): boolean => TEXT.test(extname(file));
 export const isReadable = (file: string): boolean => isPlainText(file) || formatOf(file) !== undefined;
+
+/** The line that stands in an email's text for an attachment that gave none, and the names in such lines. */
+export const unreadLine = (name: string): string => `[Attachment not read: ${name}]`;
+export const unreadIn = (text: string): string[] => text.match(/(?<=^\[Attachment not read: ).*(?=\]$)/gm) ?? [];
 
 const tooLong = () =>
   new Fault('invalid', `It holds over ${MAX_TEXT_CHARS / 1e6} million characters of text. Split it.`);

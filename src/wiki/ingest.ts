@@ -26,6 +26,8 @@ export interface IngestReport {
   /** Claims that wait for review. */
   held: number;
   failed: { file: string; reason: string; quarantined: boolean }[];
+  /** Attachments that gave no text, of emails that were read. */
+  unread: { file: string; attachments: string[] }[];
   /** Sources that the budget did not reach. */
   remaining: string[];
 }
@@ -156,6 +158,9 @@ export async function ingest(wiki: Wiki, run: Run): Promise<IngestReport> {
     contradictions: additions.flatMap((addition) => addition.contradictions).length,
     held: plans.flatMap((plan) => plan.held).length,
     failed,
+    unread: plans.flatMap(({ source, unread = [] }) =>
+      unread.length > 0 ? { file: source, attachments: unread } : [],
+    ),
     remaining: remaining.map((source) => source.file),
   };
 }

@@ -5,6 +5,7 @@ import { makePrivateFolder, vaultState } from '../platform/state.ts';
 import type { Run } from '../runs/run.ts';
 import { ingest, type IngestReport } from './ingest.ts';
 import { lint } from './lint.ts';
+import { listed } from './log.ts';
 import { query } from './query.ts';
 import { recheck } from './queue.ts';
 import { pagesToRefresh, refresh, type RefreshReport } from './refresh.ts';
@@ -43,12 +44,13 @@ const describeRefresh = ({ refreshed, remaining, failed }: RefreshReport) =>
     ...failures(failed),
   ]);
 
-const describeIngest = ({ read, created, updated, contradictions, held, remaining, failed }: IngestReport) =>
+const describeIngest = ({ read, created, updated, contradictions, held, unread, remaining, failed }: IngestReport) =>
   sentences([
     read.length > 0 &&
       `Read ${plural(read.length, 'source')}: ${plural(created.length, 'topic')} created, ${updated.length} updated.`,
     contradictions > 0 && `${plural(contradictions, 'contradiction')} to review.`,
     held > 0 && `${plural(held, 'claim')} with no quotation in the source, held for review.`,
+    ...unread.map(({ file, attachments }) => `Could not read ${listed(attachments)}, attached to ${file}.`),
     remaining.length > 0 &&
       `max_tokens_per_ingest was reached, with ${plural(remaining.length, 'source')} left for next time.`,
     ...failures(failed),

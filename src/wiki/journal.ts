@@ -27,7 +27,8 @@ export class Journal {
   }
 
   keepReading(source: string, part: string, reading: Reading): Reading {
-    this.db.run('INSERT INTO wiki_readings VALUES (?, ?, ?, ?)', this.key, source, part, JSON.stringify(reading));
+    const sql = 'INSERT OR IGNORE INTO wiki_readings VALUES (?, ?, ?, ?)';
+    this.db.run(sql, this.key, source, part, JSON.stringify(reading));
     return reading;
   }
 

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { clipped } from '../platform/text.ts';
 import { iso, localDay, localTime } from '../platform/time.ts';
 import { formatNote } from '../vault/edit.ts';
+import { unreadIn } from './extract.ts';
 import { linkTo } from './links.ts';
 import { listed } from './log.ts';
 import { DERIVED, parsePage } from './page.ts';
@@ -25,6 +26,8 @@ export interface Plan {
   summary?: { file: string; text: string };
   /** The hashes of its lines, so that it is not filed again when it grows. */
   lines?: string[];
+  /** The names of an email's attachments that gave no text. */
+  unread?: string[];
   additions: Addition[];
   created: string[];
   held: Held[];
@@ -128,6 +131,7 @@ export function planFiling(wiki: Wiki, source: Loaded, text: string, readings: R
     plan.summary = { file: cited, text: formatNote(keys, body + seeAlso) };
   }
   plan.lines = lineHashes(text);
+  plan.unread = unreadIn(text).map(nameIn);
   plan.additions = [...additions.values()];
   plan.created = claimed.map(({ topic }) => topic.file).filter((file) => !wiki.exists(file));
   plan.log = logLines(wiki, source, plan, claimed);
@@ -143,7 +147,8 @@ function logLines(wiki: Wiki, source: Source, plan: Plan, claimed: Addition[]): 
     return links.length > 0 && `${verb} ${listed(links)}`;
   };
   const held = plan.held.length > 0 && `held ${plural(plan.held.length, 'claim')} for review`;
-  const done = [`read ${link}`, pages('created', true), pages('updated', false), held].filter(Boolean);
+  const unread = plan.unread?.length && `could not read the attached ${listed(plan.unread)}`;
+  const done = [`read ${link}`, unread, pages('created', true), pages('updated', false), held].filter(Boolean);
   return [
     `${localTime(wiki.core.now())} ${source.origin}: ${done.join('; ')}`,
     ...claimed.flatMap(({ topic, contradictions }) =>

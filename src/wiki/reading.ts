@@ -96,7 +96,8 @@ export async function readSource({ wiki, model, journal }: Reader, source: Sourc
   for (const [at, part] of parts.entries()) {
     if (lineHashes(part).every((hash) => seen.has(hash))) continue;
     const key = sha1(part);
-    readings.push(journal.reading(key) ?? journal.keepReading(source.file, key, await read(part, at)));
+    // One that is found is kept again, since what a former name holds is dropped when the run ends.
+    readings.push(journal.keepReading(source.file, key, journal.reading(key) ?? (await read(part, at))));
   }
   return readings;
 }

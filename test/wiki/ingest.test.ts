@@ -129,8 +129,8 @@ test('a call that no run could afford is never made, and the message names the b
   });
 });
 
-test('a long source is read in parts within the budget, and goes on without paying twice', async () => {
-  const paragraphs = [1, 2, 3].map((number) => `Fact number ${number} is here. ${'Filler. '.repeat(300)}`);
+test('a long source is read in parts within the budget, and goes on without paying twice, also if it is renamed', async () => {
+  const paragraphs = [1, 2, 3, 4, 5].map((number) => `Fact number ${number} is here. ${'Filler. '.repeat(300)}`);
   const wiki = await openWiki({ [`${INBOX}/long.txt`]: paragraphs.join('\n\n') }, { max_tokens_per_ingest: 3000 });
   wiki.model.fallback = scripted((text) => ({
     ...reading(topic('Facts', [claim(text.slice(0, 22))])),
@@ -142,11 +142,13 @@ test('a long source is read in parts within the budget, and goes on without payi
   expect(first.tokens_used).toBe(2500);
   expect(wiki.read('Wiki/log.md')).toContain('stopped at the token budget, with 1 source left: long.txt');
 
+  renameSync(join(wiki.world.work, INBOX, 'long.txt'), join(wiki.world.work, INBOX, 'facts.txt'));
+  await wiki.run('ingest');
   await wiki.run('ingest');
   expect((await wiki.call('page', { page: 'Facts' })).claims).toEqual(
-    [1, 2, 3].map((number) => `Fact number ${number} is here.`),
+    [1, 2, 3, 4, 5].map((number) => `Fact number ${number} is here.`),
   );
-  expect(ingests(wiki.model)).toHaveLength(3);
+  expect(ingests(wiki.model)).toHaveLength(5);
   expect(ingests(wiki.model)[2].text).toContain('<earlier-topics>\\nFacts');
 });
 

@@ -1,11 +1,11 @@
-import { cpSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { filesIn, flotilla, flotillaJson, useSampleVault } from '../support/cli.ts';
 import { settingsFile, startEngine, writeFleet } from '../support/fleet.ts';
 import { BACKENDS, testWorld } from '../support/harness.ts';
 import { PROJECT, writeFiles } from '../support/world.ts';
-import { claim, reading, scripted, summaries, topic } from './support.ts';
+import { claim, INBOX, openWiki, reading, scripted, summaries, topic } from './support.ts';
 
 const ORCHARD = 'wiki-keeper-orchard';
 const frost = reading(
@@ -128,6 +128,35 @@ test('the built command reads PDF, docx, HTML and mail', async () => {
   expect(value).toMatchObject({ failed: [], held: 4 * quotes.length - quotes.length });
   for (const quote of quotes) expect(filesIn(world.work)['_topics/farm.md']).toContain(quote.replace('\u00a0', ' '));
   expect(world.model.requests.some(({ text }) => text.includes('track()'))).toBe(false);
+});
+
+test('an email is read with its attachments, and those that give no text are named', async () => {
+  const fixture = (name) => readFileSync(join(PROJECT, 'test/fixtures/wiki', name));
+  const attached = (name, bytes, type = 'application/octet-stream') =>
+    `Content-Type: ${type}\nContent-Disposition: attachment; filename="${name}"\nContent-Transfer-Encoding: base64\n\n${Buffer.from(bytes).toString('base64')}`;
+  const multipart = (kind, ...parts) =>
+    `Content-Type: multipart/${kind}; boundary=${kind}\n\n${parts.map((part) => `--${kind}\n${part}\n`).join('')}--${kind}--`;
+  const email = multipart(
+    'mixed',
+    multipart(
+      'related',
+      'Content-Type: text/html\n\n<p>See these.',
+      'Content-Type: image/png\nContent-ID: <logo>\n\nx',
+    ),
+    attached('locked.pdf', 'not a PDF'),
+    attached('Press.PDF', fixture('press.pdf')),
+    attached('lease.docx', fixture('lease.docx')),
+    attached('prices.csv', 'corks,€12'),
+    attached('earlier', 'Subject: Yeast\n\nPitch it cold.', 'message/rfc822'),
+    attached('stock.xlsx', 'cells'),
+  );
+  const { model, run, read } = await openWiki({ [`${INBOX}/offer.eml`]: `Subject: Offer\n${email}` });
+  model.fallback = scripted(() => reading());
+
+  const { result } = await run('ingest');
+  expect(model.requests[0].text).toMatch(/See these.*two tonnes.*ends in June 2030.*corks,€12.*Pitch it cold/);
+  expect(result).toContain(`Could not read locked.pdf, stock.xlsx, attached to ${INBOX}/offer.eml.`);
+  expect(read('Wiki/log.md')).toContain('could not read the attached locked.pdf, stock.xlsx');
 });
 
 test('the review queue can be worked from the command line', async () => {

@@ -1,8 +1,8 @@
 import { convert } from 'html-to-text';
 import mammoth from 'mammoth';
-import PostalMime from 'postal-mime';
+import PostalMime, { type Attachment } from 'postal-mime';
 import { extractText, getDocumentProxy } from 'unpdf';
-import { decode, type Format } from '../extract.ts';
+import { decode, formatOf, isPlainText, unreadLine, type Format } from '../extract.ts';
 
 function fromHtml(html: string): string {
   return convert(html, {
@@ -28,10 +28,26 @@ async function fromDocx(buffer: Buffer): Promise<string> {
   return fromHtml((await mammoth.convertToHtml({ buffer }, { convertImage })).value);
 }
 
+async function fromAttachment({ filename, mimeType, content, related }: Attachment): Promise<string> {
+  const name = filename?.replace(/\s+/g, ' ') ?? mimeType;
+  const format = mimeType === 'message/rfc822' ? 'eml' : formatOf(name);
+  const bytes = Buffer.from(content as ArrayBuffer);
+  try {
+    const text = format ? await CONVERTERS[format](bytes) : isPlainText(name) ? decode(bytes) : '';
+    if (text.trim()) return `[Attachment: ${name}]\n\n${text}`;
+  } catch {
+    // One that is locked or damaged must not cost the rest of the email.
+  }
+  // A logo or other picture in the body is not missed.
+  return related ? '' : unreadLine(name);
+}
+
 async function fromEmail(bytes: Buffer): Promise<string> {
-  const { from, date, subject, text, html = '' } = await PostalMime.parse(bytes);
+  const { from, date, subject, text, html = '', attachments } = await PostalMime.parse(bytes);
   const head = [`From: ${from?.name ?? ''} ${from?.address ?? ''}`, `Date: ${date ?? ''}`, `Subject: ${subject ?? ''}`];
-  return `${head.join('\n')}\n\n${text ?? fromHtml(html)}`;
+  const parts = [head.join('\n'), text ?? fromHtml(html)];
+  for (const attachment of attachments) parts.push(await fromAttachment(attachment));
+  return parts.filter(Boolean).join('\n\n');
 }
 
 export const CONVERTERS: Record<Format, (bytes: Buffer) => string | Promise<string>> = {
