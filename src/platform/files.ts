@@ -64,6 +64,15 @@ export function readText(path: string, maxBytes = MAX_FILE_BYTES): string | unde
   }
 }
 
+/** Some disks, such as exFAT and network shares, have no owners or rights to set. */
+function ifAllowed(change: () => void): void {
+  try {
+    change();
+  } catch (error) {
+    if (!/^(EPERM|EINVAL|ENOSYS|ENOTSUP)$/.test((error as NodeJS.ErrnoException).code ?? '')) throw error;
+  }
+}
+
 /** Atomic: a reader, a crash or a full disk leaves the old file or the new one. A link stays a link. */
 export function writeText(path: string, text: string | Uint8Array, mode?: number): void {
   mkdirSync(dirname(path), { recursive: true });
@@ -72,10 +81,11 @@ export function writeText(path: string, text: string | Uint8Array, mode?: number
   const temporary = `${target}.${randomInt(2 ** 32)}`;
   const rights = mode ?? old?.mode;
   try {
-    writeFileSync(temporary, text, { flag: 'wx', mode: rights, flush: true });
-    if (rights !== undefined) chmodSync(temporary, rights);
-    // Or a run under sudo would take the file from its owner.
-    if (old && process.getuid?.() === 0 && old.uid !== 0) chownSync(temporary, old.uid, old.gid);
+    // As bytes, since Node ignores `flush` for a string.
+    writeFileSync(temporary, Buffer.from(text), { flag: 'wx', mode: rights, flush: true });
+    // Only root can keep another's ownership, but any member can keep the group.
+    if (old) ifAllowed(() => chownSync(temporary, process.getuid?.() === 0 ? old.uid : -1, old.gid));
+    if (rights !== undefined) ifAllowed(() => chmodSync(temporary, rights));
     renameSync(temporary, target);
   } catch (error) {
     if (existsSync(temporary)) rmSync(temporary);
