@@ -1,5 +1,6 @@
-import { existsSync, renameSync, rmSync, statSync } from 'node:fs';
+import { appendFileSync, existsSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { basename, dirname, join } from 'node:path';
 import type * as Sqlite from '@photostructure/sqlite';
 import { explain, Fault } from './errors.ts';
 
@@ -46,7 +47,8 @@ export class Database {
   private connection?: Sqlite.DatabaseSyncInstance;
   private readonly statements = new Map<string, Sqlite.StatementSyncInstance>();
   private readonly parts = new Map<string, string[]>();
-  private readonly resetListeners: ((keptAs?: string) => void)[] = [];
+  private readonly resetListeners: (() => void)[] = [];
+  private lossListener?: (keptAs: string) => void;
   private identity?: bigint;
   private connecting = false;
   private depth = 0;
@@ -63,9 +65,14 @@ export class Database {
     if (this.connection) this.migrate();
   }
 
-  /** Called when it has been started afresh. A durable one says where the damaged file is kept. */
-  onReset(listener: (keptAs?: string) => void): void {
+  /** Called when it has been started afresh under this process. */
+  onReset(listener: () => void): void {
     this.resetListeners.push(listener);
+  }
+
+  /** Called once for each damaged file that was set aside. No process can use the new one until its writes are stored. */
+  onLoss(listener: (keptAs: string) => void): void {
+    this.lossListener = listener;
   }
 
   all<Row>(sql: string, ...values: SqlValue[]): Row[] {
@@ -151,11 +158,27 @@ export class Database {
     const path = this.path();
     // Another process may have found the damage first, and put a good file in its place.
     const ours = [this.identity, undefined].includes(identityOf(path));
-    const keptAs = ours && this.options.durable ? `${path}.damaged-${Date.now()}` : undefined;
-    for (const suffix of SUFFIXES) if (keptAs && existsSync(path + suffix)) renameSync(path + suffix, keptAs + suffix);
+    if (ours && this.options.durable) {
+      const keptAs = `${path}.damaged-${Date.now()}`;
+      for (const suffix of SUFFIXES) if (existsSync(path + suffix)) renameSync(path + suffix, keptAs + suffix);
+      // It marks the loss, also of a file that had been deleted.
+      if (!existsSync(keptAs)) appendFileSync(keptAs, '');
+    }
     if (ours) this.discard();
     else this.disconnect();
-    for (const listener of this.resetListeners) listener(keptAs);
+    for (const listener of this.resetListeners) listener();
+  }
+
+  /** By the files on disk, since a crash or a full disk can come between setting one aside and saying so. */
+  private announceLosses(path: string): void {
+    for (const name of this.lossListener ? readdirSync(dirname(path)) : []) {
+      const isKept = /^(.*)\.damaged-\d+$/.exec(name)?.[1] === basename(path);
+      if (!isKept || this.get('SELECT 1 FROM versions WHERE part = ?', name)) continue;
+      this.transaction(() => {
+        if (this.run('INSERT OR IGNORE INTO versions VALUES (?, 0)', name))
+          this.lossListener?.(join(dirname(path), name));
+      });
+    }
   }
 
   private disconnect(): void {
@@ -192,6 +215,7 @@ export class Database {
       connection.exec(`PRAGMA journal_mode = WAL; PRAGMA temp_store = MEMORY; PRAGMA synchronous = ${this.options.durable ? 'FULL' : 'NORMAL'};
         CREATE TABLE IF NOT EXISTS versions (part TEXT PRIMARY KEY, steps INTEGER NOT NULL)`);
       this.migrate();
+      this.announceLosses(path);
       return connection;
     } catch (error) {
       this.disconnect();

@@ -26,9 +26,7 @@ export function createRuntime(core: Core) {
   const turns = new Turns(core, { approvals, budgets, notices, owners, pauses });
   const runner = new Runner(core, { turns, history, queue, pauses });
   turns.register(skillsExtension(core.vault));
-  core.db.onReset((keptAs) => {
-    for (const { id, request } of runner.queued()) queue.add(id, request);
-    if (!keptAs) return;
+  core.db.onLoss((keptAs) => {
     // What had been paused is no longer known, and must not start spending again by itself.
     pauses.pause('all', 'Paused, since the state database was damaged. Run `flotilla resume` to go on.');
     notices.post(

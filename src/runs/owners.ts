@@ -10,7 +10,12 @@ export class Owners {
       `CREATE TABLE owners (mark TEXT PRIMARY KEY, pid INTEGER NOT NULL, started INTEGER);
        CREATE TABLE processes (mark TEXT PRIMARY KEY, owner TEXT NOT NULL, pid INTEGER, started INTEGER)`,
     ]);
-    core.db.onReset(() => (this.joined = undefined));
+    core.db.onReset(() => {
+      if (!this.joined) return;
+      this.joined = undefined;
+      // At once, or a crash would leave its runs claimed for ever. If it fails, the next call tries again.
+      this.join().catch(() => undefined);
+    });
   }
 
   /** Must come before this process claims or starts anything. */

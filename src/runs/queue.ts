@@ -24,7 +24,7 @@ export class Queue {
 
   add(id: string, request: RunRequest): void {
     this.core.db.run(
-      'INSERT INTO queue VALUES (?, ?, ?, ?, NULL)',
+      'INSERT OR IGNORE INTO queue VALUES (?, ?, ?, ?, NULL)',
       id,
       request.job ?? null,
       OWNER_MARK,

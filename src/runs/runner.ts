@@ -49,6 +49,8 @@ interface Entry {
   done: Deferred<RunLog>;
   parent?: TurnContext;
   run?: Run;
+  /** Its log as it began. */
+  claim?: RunLog;
   waits: number;
   /** Set while it has finished waiting and wants its place back. */
   resuming?: Deferred<undefined>;
@@ -78,6 +80,13 @@ export class Runner {
   ) {
     core.bus.on('pause.changed', () => this.wake());
     core.bus.on('vault.changed', () => this.wake());
+    // Without its claim, a run could be joined by another of its job.
+    core.db.onReset(() => {
+      for (const { id, request, claim } of this.entries.values()) {
+        parts.queue.add(id, request);
+        if (claim) parts.queue.start(claim);
+      }
+    });
   }
 
   /** Lets a feature do some runs with its own code: `choose` gives the body for those, and nothing for the rest. */
@@ -236,6 +245,7 @@ export class Runner {
 
   private begin(entry: Entry, log: RunLog, cancelledFor?: string): void {
     const { bus } = this.core;
+    entry.claim = { ...log };
     const run = (entry.run = new Run(this.core, this.parts, entry.request, log, {
       parent: entry.parent,
       wait: (waiting, why) => this.standAside(entry, waiting, why),

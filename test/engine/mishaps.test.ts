@@ -90,6 +90,42 @@ describe.each([
   });
 });
 
+test('all is paused even if the process that set the state aside got no further, and only once', async () => {
+  const world = await worldWith(HOURLY);
+  await (await engineAt(world, NOON)).close();
+  renameSync(world.state('state.db'), world.state('state.db.damaged-1'));
+  const fleet = await engineAt(world, NOON);
+  await fleet.travel(HOUR);
+  expect(await fleet.hours()).toEqual([]);
+  await fleet.call('resume');
+  await fleet.close();
+  expect((await engineAt(world, NOON)).engine.pauses.list()).toEqual([]);
+});
+
+test('a run in progress when the state is found damaged is not joined by a second', async () => {
+  const world = await worldWith(HOURLY);
+  const fleet = await engineAt(world, NOON);
+  let finish;
+  const started = new Promise((begun) => (fleet.work = () => (begun(), new Promise((end) => (finish = end)))));
+  const run = await fleet.call('tasks.run', { task: 't' });
+  await started;
+  await damaged(world, fleet, 'state.db', 0, 'while running');
+  fleet.engine.db.verify();
+  await expect(fleet.call('tasks.run', { task: 't' })).rejects.toThrow('already queued or running');
+  finish('done');
+  expect(await fleet.call('runs.wait', run)).toMatchObject({ status: 'success' });
+});
+
+test('a locked database keeps its data', async () => {
+  const { root } = await testWorld();
+  const [holder, db] = [0, 1].map(() => new Database(() => join(root, 'a.db'), { durable: true }));
+  for (const each of [holder, db]) each.define('t', ['CREATE TABLE t (x); INSERT INTO t VALUES (1)']);
+  db.patienceMs = 0;
+  holder.transaction(() => expect(() => db.run('DELETE FROM t')).toThrow('locked'));
+  expect(db.all('SELECT x FROM t')).toHaveLength(1);
+  for (const each of [holder, db]) each.close();
+});
+
 test('a run whose claim is undone does not start, and leaves nothing in the way', async () => {
   const fleet = await engineAt(await worldWith(HOURLY), NOON);
   const { db, runner } = fleet.engine;
