@@ -4,7 +4,7 @@
 /** What YAML gives no meaning to, anywhere in a value: no controls, odd spaces or lone halves of a character. */
 const ODD = /[^ -~\u00A1-\u2027\u202A-\uD7FF\uE000-\uFEFE\uFF00-\uFFFD\u{10000}-\u{10FFFF}]/u;
 const PLAIN = /^(?![-?:,[\]{}#&*!|>'"%@`“„‘ ])(?!.*(?::$|: | #))/;
-const LINE = /^(?:([a-zA-Z_][\w-]*):| *-)(?: +(.*[^ ]))? *$/;
+const LINE = /^(?:([a-zA-Z_][\w-]*):| *-)(?: +(?! )(.*[^ ]))? *$/;
 
 /** Nothing, if it takes the real parser to say. */
 function scalar(text: string): string | null | undefined {

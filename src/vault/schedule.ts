@@ -7,6 +7,8 @@ const DAY_NAME = '(?:sun|mon|tue|wed|thu|fri|sat)[a-z]*';
 const TIME = String.raw`\d\d?(?::\d\d ?(?:[ap]m)?| ?[ap]m)|noon|midnight`;
 const TIME_FIRST = new RegExp(`^(?:at )?(${TIME}),? ([a-z].*)`);
 const TIME_WITHOUT_AT = new RegExp(`(?<=(?:day|days|daily|weekends?)),? (${TIME})$`);
+/** A time that could be before noon or after. */
+const HALF_SAID = /^([1-9]|1[01])([:.]\d\d)?$/;
 
 /** Minutes after midnight for `9`, `9am`, `6:30 pm`, `18:30`, `noon`. */
 function minutesOf(time: string): number {
@@ -47,7 +49,11 @@ function toCron(schedule: string): string {
     days = `* * ${WEEKDAYS.flatMap((day, index) => (new RegExp(`\\b${day.slice(0, 3)}`).test(when) ? [index] : [])).join(',')}`;
   }
   if (!days) return phrase;
-  const times = time.split(/,? and |, ?/).map(minutesOf);
+  const typed = time.split(/,? and |, ?/);
+  // `9,15` may be a quarter past nine, and `3 and 5pm` may well start at 3pm.
+  if (/^\d\d?,\d\d$/.test(time) || (/p\.?m/.test(time) && typed.some((one) => HALF_SAID.test(one))))
+    fail(`is ambiguous: "${time}". Write each time in full, as in "9am and 3pm" or "9:15".`);
+  const times = typed.map(minutesOf);
   const [minute, other] = new Set(times.map((minutes) => minutes % 60));
   if (other !== undefined) fail('has times at different minutes past the hour. Write a task for each.');
   return `${minute} ${times.map((minutes) => Math.floor(minutes / 60) % 24).join(',')} ${days}`;
@@ -112,7 +118,7 @@ function spanOf(hours: string): [number, number] {
   const span: [number, number] = [minutesOf(from), minutesOf(to)];
   const backwards = /^\d\d?$/.test(to) && span[1] < span[0] && span[0] <= 12 * 60;
   // `1-5pm` may well start at 1pm, and `10-6am` at 10pm.
-  const halfSaid = /^([1-9]|1[01])([:.]\d\d)?$/.test(from) && /[ap]\.?m/.test(to);
+  const halfSaid = HALF_SAID.test(from) && /[ap]\.?m/.test(to);
   if (backwards || (halfSaid && (span[1] < span[0] || span[1] - span[0] > 12 * 60)))
     fail(`is ambiguous: "${hours}". Write 09:00-17:00 or 9am-5pm.`);
   return span[0] === span[1] ? fail('starts and ends at the same time. Remove it to run all day.') : span;

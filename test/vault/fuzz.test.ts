@@ -232,6 +232,7 @@ test('no name takes a run log out of its folder, or past the length of a file na
 // Each took minutes or more when a pattern backtracked, so the test's own time limit is the check on speed.
 test.each([
   ['spaces in a key', (n) => `a${' '.repeat(n)}b`],
+  ['spaces for a value', (n) => `a:${' '.repeat(n)}`],
   ['spaces in a value', (n) => `a: b${' '.repeat(n)}b: c\nb: ! ${' '.repeat(n)}x`],
   ['open brackets', (n) => `tags: a${'('.repeat(n)}${'{'.repeat(n)}`],
   ['a list of stars', (n) => `on_change: [${'*, '.repeat(n / 2)}"x"`],

@@ -144,6 +144,8 @@ test.each([
   ['type: once\nrun_at: 01/02/2027', 5, 'year first'],
   ['type: once\nrun_at: 2027-02-30', 5, 'year first'],
   ['max_budget_usd: 1,500', 4, 'ambiguous'],
+  ['schedule: daily at 3 and 5pm', 4, 'ambiguous'],
+  ['schedule: daily at 9,15', 4, 'ambiguous'],
   ['active_hours: 9-5', 4, 'ambiguous'],
   ['active_hours: 1-5pm', 4, 'ambiguous'],
   ['active_hours: 10-6am', 4, 'ambiguous'],

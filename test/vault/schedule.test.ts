@@ -48,8 +48,8 @@ test('a time that they repeat comes only the first time, also seen from inside t
   expect(times('30 1 * * *', '2026-11-01T06:10Z', NEW_YORK, 1)).toEqual(['11-02T06:30']);
 });
 
-test('an hourly schedule keeps its pace through the repeated hour', () => {
-  expect(times('*/30 * * * *', '2026-11-01T05:15Z', NEW_YORK, 4)).toEqual([
+test.each(['*', '0-23'])('a schedule for the hours %s keeps its pace through the repeated hour', (hours) => {
+  expect(times(`*/30 ${hours} * * *`, '2026-11-01T05:15Z', NEW_YORK, 4)).toEqual([
     '11-01T05:30',
     '11-01T06:00',
     '11-01T06:30',
