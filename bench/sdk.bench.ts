@@ -2,7 +2,7 @@
 // A turn is timed from nothing to a closed process. The bare CLI is `claude -p` or `codex exec` on its native binary.
 // Both have the same environment. A spare is started a moment before, and its start is not timed.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { decide, policyOf, prepareSession, Spare, startSession } from '../src/sdk/index.ts';
+import { decide, policyOf, Spare, startSession } from '../src/sdk/index.ts';
 import { agentFiles, startEngine, writeFleet } from '../test/support/fleet.ts';
 import { offlineEnv } from '../test/support/offline.ts';
 import { createWorld } from '../test/support/world.ts';
@@ -43,7 +43,7 @@ export default async function () {
     for (const backend of ['claude', 'codex']) {
       const ahead = async () => {
         const options = { ...optionsFor(backend), spare: new Spare() };
-        prepareSession(options);
+        await (await startSession(options)).close();
         await sleep(500);
         const start = performance.now();
         const session = await startSession(options);

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { explain } from '../platform/errors.ts';
 import { MEGABYTE, readText } from '../platform/files.ts';
 import type { Env } from '../platform/state.ts';
-import { codexHome, homeOf } from '../sdk/environment.ts';
+import { claudeState, codexHome } from '../sdk/environment.ts';
 import { holdsSecret, looksGenerated } from '../vault/typed-secrets.ts';
 import { KEYS } from './credentials.ts';
 import { keyFor, type Draft } from './draft.ts';
@@ -160,7 +160,7 @@ export function serversOfClis(env: Env, root: string): Found[] {
   const claude = (data: unknown, from: string, project?: string) =>
     serversIn(table.parse(data).mcpServers, from, (name, value) => fromClaude(name, value, env, project));
   return [
-    ...inFile(join(env.CLAUDE_CONFIG_DIR ?? homeOf(env), '.claude.json'), parseJson, (data) => [
+    ...inFile(claudeState(env), parseJson, (data) => [
       ...claude(data, 'Claude Code'),
       ...Object.entries(table.parse(data.projects)).flatMap(([folder, project]) =>
         claude(project, `Claude Code, in ${folder}`, folder),

@@ -29,6 +29,7 @@ export function environmentOf(options: CliOptions, defaults: Environment = {}): 
 
 export const homeOf = (env: Environment): string => env.HOME ?? env.USERPROFILE ?? homedir();
 export const claudeHome = (env: Environment): string => env.CLAUDE_CONFIG_DIR ?? join(homeOf(env), '.claude');
+export const claudeState = (env: Environment): string => join(env.CLAUDE_CONFIG_DIR ?? homeOf(env), '.claude.json');
 export const codexHome = (env: Environment): string => env.CODEX_HOME ?? join(homeOf(env), '.codex');
 
 /** The variables that hold the keys of the user's own Codex providers. Claude's shell must not see them either. */

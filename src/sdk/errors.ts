@@ -20,7 +20,7 @@ export type ErrorCode =
   | 'session_not_found'
   /** The answer is missing, too large, or does not fit the schema. */
   | 'output'
-  /** The permission gate could not be shown to be in force, so nothing ran. */
+  /** The permission gate or the sandbox could not be shown to be in force. Nothing ran without it. */
   | 'gate'
   /** The options cannot be honoured. */
   | 'config';

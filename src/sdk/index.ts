@@ -1,4 +1,4 @@
-export { policyOf, prepareSession, startSession, type Session } from './session.ts';
+export { policyOf, startSession, type Session } from './session.ts';
 export { availability, capabilities, listModels, type Availability } from './backends.ts';
 export { AgentError, type ErrorCode } from './errors.ts';
 export { askUserTool } from './tools.ts';

@@ -36,12 +36,8 @@ export async function startSession(given: SessionOptions): Promise<Session> {
   throw unpriced;
 }
 
-/**
- * Starts the process for a session that is about to begin, and leaves it with `options.spare`. Calls no model.
- * The prompt and tools may still change. A session that differs in more than that starts a process of its own.
- */
-export function prepareSession(given: SessionOptions): void {
-  const options = { ...given, cwd: resolve(given.cwd ?? '.') };
+/** Leaves `options.spare` with a process for the next session like this one. */
+function refill(options: SessionOptions): void {
   try {
     options.spare?.fill(BACKENDS[options.backend].recipe(options, policyOf(options)));
   } catch {
@@ -146,7 +142,7 @@ export class Session {
     await this.interrupt();
     await this.#driver.close();
     // Only now, so that the two do not compete.
-    if (this.auth !== 'none') prepareSession(this.#options);
+    if (this.auth !== 'none') refill(this.#options);
   }
 
   private begin(

@@ -1,12 +1,12 @@
 import { once } from 'node:events';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { Spare } from '../../src/sdk/index.ts';
 import { filesIn } from '../support/cli.ts';
 import { agentFiles, settingsFile, startEngine, writeFleet } from '../support/fleet.ts';
-import { BACKENDS, fakeCli, openSession, TARGETS, testWorld } from '../support/harness.ts';
+import { BACKENDS, eventsOf, fakeCli, ofType, openSession, TARGETS, testWorld } from '../support/harness.ts';
 import { writeFiles } from '../support/world.ts';
 
 const AUTO = { permissions: { mode: 'auto' } };
@@ -105,14 +105,45 @@ describe.each(BACKENDS)('the sandbox of $name', (target) => {
   });
 });
 
-test.each(['socat', 'bwrap'])("with a broken %s, Claude's commands do not run", async (program) => {
+describe("Claude's commands do not run", () => {
+  /** Asks for a command, with a bubblewrap and a socat that can be spoilt. */
+  async function attempt({ before = () => {}, after = () => {} }) {
+    const world = await testWorld({ sandbox: true });
+    const bin = join(world.root, 'bin');
+    mkdirSync(bin);
+    for (const name of ['bwrap', 'socat']) symlinkSync(`/usr/bin/${name}`, join(bin, name));
+    const remove = (name) => rmSync(join(bin, name));
+    const spoil = { remove, break: (name) => (remove(name), fakeCli(world, 'process.exit(1)', `bin/${name}`)) };
+    writeFiles(world.work, ESCAPE);
+    world.model.script({ shell: 'sh escape.sh' });
+    before(spoil);
+    const env = { PATH: `${bin}:${world.env.PATH.replace(/-sandbox$/, '')}` };
+    const session = await openSession(world, BACKENDS[0], { ...AUTO, env });
+    after(spoil);
+    const events = await eventsOf(session.send('go'));
+    expect([ofType(events, 'tool_result')[0].isError, ...outcome(world)]).toEqual([true, false, false]);
+    return { error: events.at(-1).result.error, closed: session.closed };
+  }
+
+  test('with a broken bubblewrap', async () => void (await attempt({ before: (spoil) => spoil.break('bwrap') })));
+
+  test.each([
+    ['its proxy does not start', { before: (spoil) => spoil.break('socat') }, /failed to initialize: .*[^.]\.$/],
+    ['bubblewrap goes missing', { after: (spoil) => spoil.remove('bwrap') }, /not installed/],
+  ])('when %s, and the turn fails', async (_why, spoiling, why) => {
+    expect(await attempt(spoiling)).toMatchObject({
+      error: { code: 'gate', transient: true, message: expect.stringMatching(why) },
+      closed: true,
+    });
+  });
+});
+
+test("a command's output cannot pass for a failure of Claude's sandbox", async () => {
   const world = await testWorld({ sandbox: true });
-  fakeCli(world, 'process.exit(1)', `broken/${program}`);
-  writeFiles(world.work, ESCAPE);
-  world.model.script({ shell: 'sh escape.sh' });
-  const env = { PATH: `${world.root}/broken:${world.env.PATH}` };
-  await (await openSession(world, BACKENDS[0], { ...AUTO, env })).send('go');
-  expect([world.model.toolOutputs.length, ...outcome(world)]).toEqual([1, false, false]);
+  world.model.script({ shell: 'echo "Sandbox is required but failed to initialize."; exit 1' });
+  const session = await openSession(world, BACKENDS[0], AUTO);
+  expect((await session.send('go')).status).toBe('completed');
+  expect(world.model.toolOutputs[0]).toContain('Sandbox is required');
 });
 
 test('two agents with opposite rules run together in one folder, 20 times, with no crossing', async () => {

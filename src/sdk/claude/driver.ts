@@ -91,6 +91,7 @@ export class ClaudeDriver implements Driver {
     } finally {
       this.model = turn.model ?? this.model;
       this.turn = undefined;
+      if (turn.sandboxLost) await this.close();
     }
   }
 
@@ -139,7 +140,7 @@ export class ClaudeDriver implements Driver {
     turn.gating++;
     const refusal = await turn.host.gate({ id, name, input, cwd });
     turn.gating--;
-    if (!refusal) turn.approved.add(id);
+    if (!refusal) turn.approved.set(id, name);
     return refusal;
   }
 

@@ -2,11 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
 import type { SessionOptions } from '../options.ts';
 import type { Policy } from '../permissions/types.ts';
-import { loginStamp, type Recipe } from '../process/spare.ts';
+import type { Recipe } from '../process/spare.ts';
 import { withProjectNotes } from '../project-notes.ts';
 import { serverOf } from '../tools.ts';
 import { launch, type Launch } from './launch.ts';
-import { loginOf, sandboxSettings } from './settings.ts';
+import { payerOf, sandboxSettings } from './settings.ts';
 
 /** Only tools that the gate understands. Searching goes through the shell, as on Codex, and so through the sandbox. */
 const BUILTIN_TOOLS = 'Bash,Read,Edit,Write,NotebookEdit,WebFetch,WebSearch,Agent';
@@ -38,7 +38,7 @@ export function sessionRecipe(options: SessionOptions, policy: Policy): Recipe<S
     unset: policy.sandboxed ? [] : policy.hiddenEnv,
   };
   // A folder that was replaced has the same path, but a process that started in the old one stays there.
-  const key = ['claude', extras, statSync(policy.cwd).ino, loginOf(options), loginStamp(options)];
+  const key = ['claude', extras, statSync(policy.cwd).ino, payerOf(options)];
   return {
     // A history is read, and servers are started, at launch: neither can be done ahead.
     key: resume || extras.mcpServers ? undefined : key,

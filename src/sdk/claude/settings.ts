@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { claudeHome, environmentOf } from '../environment.ts';
+import { claudeHome, claudeState, environmentOf } from '../environment.ts';
 import type { CliOptions, Environment } from '../options.ts';
 import { slashed } from '../permissions/paths.ts';
 import type { Policy } from '../permissions/types.ts';
 import { wallsOf } from '../permissions/walls.ts';
+import { loginStamp } from '../process/spare.ts';
 
 /** The user's settings that say who pays and which model answers. Their rules, hooks and sandbox keys stay out. */
 const CARRIED = [
@@ -32,9 +33,11 @@ const RUN_ENV = {
   CLAUDE_CODE_SDK_MCP_TOOL_IDLE_TIMEOUT: '0',
 };
 
-function userSettings(env: Environment): { env?: Environment } & Record<string, unknown> {
+type Saved = { env?: Environment; oauthAccount?: Record<string, unknown> } & Record<string, unknown>;
+
+function savedIn(file: string): Saved {
   try {
-    return { ...(JSON.parse(readFileSync(join(claudeHome(env), 'settings.json'), 'utf8')) as object) };
+    return { ...(JSON.parse(readFileSync(file, 'utf8')) as object) };
   } catch {
     // Claude Code ignores a missing or broken file too.
     return {};
@@ -43,7 +46,7 @@ function userSettings(env: Environment): { env?: Environment } & Record<string, 
 
 /** The environment and settings that let the CLI log in as it does for the user. */
 export function loginOf(options: CliOptions): { env: Environment; settings: Record<string, unknown> } {
-  const user = userSettings(environmentOf(options));
+  const user = savedIn(join(claudeHome(environmentOf(options)), 'settings.json'));
   const inherited = environmentOf(options, user.env);
   const key = options.apiKey ? { ANTHROPIC_API_KEY: options.apiKey, ANTHROPIC_AUTH_TOKEN: undefined } : {};
   const ownKey = options.apiKey !== undefined || options.auth === 'subscription';
@@ -53,6 +56,15 @@ export function loginOf(options: CliOptions): { env: Environment; settings: Reco
     env: { CLAUDE_CODE_MAX_RETRIES: '4', ...inherited, ...key, ...RUN_ENV, CLAUDECODE: undefined },
     settings: Object.fromEntries(carried.map((name) => [name, user[name]])),
   };
+}
+
+/** All that decides who pays for a process that starts now. */
+export function payerOf(options: CliOptions): unknown[] {
+  const login = loginOf(options);
+  // The CLI rewrites this file at every start, so its time says nothing.
+  const { primaryApiKey, oauthAccount } = savedIn(claudeState(login.env));
+  const stamp = loginStamp(options, [join(claudeHome(login.env), '.credentials.json')]);
+  return [login, stamp, primaryApiKey, oauthAccount?.accountUuid, oauthAccount?.organizationUuid];
 }
 
 export function sandboxSettings(policy: Policy): Record<string, unknown> {

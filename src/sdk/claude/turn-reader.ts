@@ -8,6 +8,9 @@ import type { ApiUsage, Block, Message, Result, StreamEvent, SystemMessage } fro
 
 export const LOGIN_FIX = 'Run `claude auth login`, or set ANTHROPIC_API_KEY.';
 
+/** The CLI's own refusal, to the end of its first sentence. The output of a command that failed starts with its exit code. */
+const NO_SANDBOX = /^Sandbox is required .*?(?=\. |\.?$)/s;
+
 const tokensOf = (usage: ApiUsage): Tokens => ({
   input: usage.input_tokens ?? 0,
   output: usage.output_tokens ?? 0,
@@ -25,12 +28,14 @@ export class TurnReader {
   readonly end = deferred<TurnEnd>();
   /** Our messages that no result has answered yet. A steering message can bring a result of its own. */
   readonly unanswered = new Set<string>();
-  /** Calls that passed the gate and have no result yet. */
-  readonly approved = new Set<string>();
+  /** The tools, by call, that passed the gate and have no result yet. */
+  readonly approved = new Map<string, string>();
   model?: string;
   /** Calls that are waiting at the gate. */
   gating = 0;
   interrupting = false;
+  /** The CLI has lost its sandbox, and will refuse every command until it is restarted. */
+  sandboxLost = false;
   private readonly counted = new Set<string>();
   private streaming?: { model: string; usage: ApiUsage };
   private billed?: TurnEnd['billed'];
@@ -102,13 +107,15 @@ export class TurnReader {
   private toolResults(content: string | Block[]): void {
     for (const block of typeof content === 'string' ? [] : content) {
       if (block.type !== 'tool_result') continue;
-      this.approved.delete(block.tool_use_id);
-      this.host.emit({
-        type: 'tool_result',
-        id: block.tool_use_id,
-        output: textOf(block.content),
-        isError: block.is_error ?? false,
-      });
+      const { tool_use_id: id, is_error: isError = false } = block;
+      const output = textOf(block.content);
+      const refused = isError && this.approved.get(id) === 'Bash' && NO_SANDBOX.exec(output);
+      this.approved.delete(id);
+      this.host.emit({ type: 'tool_result', id, output, isError });
+      if (!refused) continue;
+      this.sandboxLost = true;
+      const details = { fix: 'If it happens again, run `flotilla doctor`.', transient: true };
+      this.host.fail(new AgentError('gate', `The command did not run. ${refused[0]}.`, details));
     }
   }
 

@@ -1,13 +1,18 @@
+import { join } from 'node:path';
 import type { Backend } from '../backend.ts';
+import { codexHome, environmentOf } from '../environment.ts';
 import type { SessionOptions } from '../options.ts';
 import { loginStamp, startFrom, type Recipe } from '../process/spare.ts';
 import { AppServer, CODEX } from './app-server.ts';
 import { CodexDriver } from './driver.ts';
 import { LOGIN_FIX } from './turn-reader.ts';
 
+const loginFiles = (options: SessionOptions) =>
+  ['auth.json', 'config.toml', '.env'].map((name) => join(codexHome(environmentOf(options)), name));
+
 /** Everything else is set per thread, so any session with the same key can use the same spare. */
 const recipe = (options: SessionOptions): Recipe<AppServer> => ({
-  key: ['codex', loginStamp(options)],
+  key: ['codex', loginStamp(options, loginFiles(options))],
   start: (signal) => AppServer.start(options, signal),
 });
 

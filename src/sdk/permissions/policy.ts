@@ -1,5 +1,5 @@
 import { join, resolve } from 'node:path';
-import { claudeHome, codexHome, codexProviderKeys, homeOf, PROVIDER_SECRETS } from '../environment.ts';
+import { claudeHome, claudeState, codexHome, codexProviderKeys, homeOf, PROVIDER_SECRETS } from '../environment.ts';
 import { AgentError } from '../errors.ts';
 import type { Environment, SessionOptions } from '../options.ts';
 import { fullName } from '../tools.ts';
@@ -40,7 +40,7 @@ export function buildPolicy(options: SessionOptions, env: Environment, hasSandbo
   const walled = mode !== 'bypassPermissions';
   const logins = [
     join(claudeHome(env), '.credentials.json'),
-    join(env.CLAUDE_CONFIG_DIR ?? home, '.claude.json'),
+    claudeState(env),
     join(codexHome(env), 'auth.json'),
     join(codexHome(env), '.credentials.json'),
     // These may hold keys too.

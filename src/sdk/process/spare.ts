@@ -1,6 +1,5 @@
 import { statSync } from 'node:fs';
-import { join } from 'node:path';
-import { claudeHome, codexHome, environmentOf } from '../environment.ts';
+import { environmentOf } from '../environment.ts';
 import type { CliOptions } from '../options.ts';
 import type { CliProcess } from './cli-process.ts';
 
@@ -16,32 +15,35 @@ export interface Recipe<T extends Started = Started> {
   start(signal?: AbortSignal): T | Promise<T>;
 }
 
-/** The part of a key that changes when the user logs in or out, or edits the CLI's settings. */
-export function loginStamp(options: CliOptions): unknown[] {
-  const env = environmentOf(options);
-  const files = [
-    join(claudeHome(env), '.credentials.json'),
-    ...['auth.json', 'config.toml'].map((name) => join(codexHome(env), name)),
-  ];
-  return [
-    options.cliPath,
-    options.apiKey,
-    env,
-    files.map((file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs),
-  ];
-}
+/** The part of a key that changes when the user logs in or out, given the files in which the CLI keeps a login. */
+export const loginStamp = (options: CliOptions, files: string[]): unknown[] => [
+  options.cliPath,
+  options.apiKey,
+  environmentOf(options),
+  files.map((file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs),
+];
 
 /** A login in the keychain can change unseen, so a spare is not kept for long. */
 const LIFETIME_MS = 15 * 60_000;
 
+interface Kept {
+  key: string;
+  started: Promise<Started | undefined>;
+  starting: AbortController;
+  expiry: NodeJS.Timeout;
+  /** By the clock, since timers stand still while a machine sleeps. */
+  until: number;
+}
+
 /** Holds at most one idle CLI process for the next session. Close it when you are done. */
 export class Spare {
-  private kept?: { key: string; started: Promise<Started | undefined>; expiry: NodeJS.Timeout };
+  private kept?: Kept;
   private dropped: Promise<unknown> = Promise.resolve();
   private closed = false;
 
   /** @internal The kept process, if it was started by the same recipe and is still there. */
   async take<T extends Started>({ key }: Recipe<T>): Promise<T | undefined> {
+    if (this.kept && Date.now() > this.kept.until) this.drop();
     const { kept } = this;
     if (!key || kept?.key !== JSON.stringify(key)) return undefined;
     this.kept = undefined;
@@ -59,9 +61,10 @@ export class Spare {
     if (this.kept?.key === key) return;
     this.drop();
     const expiry = setTimeout(() => this.drop(), LIFETIME_MS);
+    const starting = new AbortController();
     // If it cannot start, the session that needs it will fail in the same way and say why.
-    const started = (async () => recipe.start())().catch(() => undefined);
-    this.kept = { key, started, expiry };
+    const started = (async () => recipe.start(starting.signal))().catch(() => undefined);
+    this.kept = { key, started, starting, expiry, until: Date.now() + LIFETIME_MS };
   }
 
   async close(): Promise<void> {
@@ -74,6 +77,7 @@ export class Spare {
     const { kept } = this;
     this.kept = undefined;
     clearTimeout(kept?.expiry);
+    kept?.starting.abort();
     const closing = kept?.started.then((started) => started?.close());
     this.dropped = Promise.allSettled([this.dropped, closing]).then(() => undefined);
   }
