@@ -1,9 +1,10 @@
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Spare } from '../../src/sdk/index.ts';
+import { Turnstile } from '../../src/sdk/permissions/turnstile.ts';
 import { filesIn } from '../support/cli.ts';
 import { agentFiles, settingsFile, startEngine, writeFleet } from '../support/fleet.ts';
 import { BACKENDS, eventsOf, fakeCli, ofType, openSession, TARGETS, testWorld } from '../support/harness.ts';
@@ -144,6 +145,22 @@ test("a command's output cannot pass for a failure of Claude's sandbox", async (
   const session = await openSession(world, BACKENDS[0], AUTO);
   expect((await session.send('go')).status).toBe('completed');
   expect(world.model.toolOutputs[0]).toContain('Sandbox is required');
+});
+
+test("Claude's start puts nothing in the placeholder that Codex has for .git until its turn comes", async () => {
+  const world = await testWorld({ sandbox: true });
+  const git = join(world.work, '.git');
+  mkdirSync(git);
+  // As if Codex's commands ran at every moment but that turn. Like Codex, this removes only an empty folder.
+  const starting = vi.spyOn(Turnstile.prototype, 'starting').mockImplementation((start) => {
+    rmdirSync(git);
+    return start().finally(() => mkdirSync(git));
+  });
+  onTestFinished(() => starting.mockRestore());
+  const session = await openSession(world, BACKENDS[0], AUTO);
+  await session.send('go');
+  await session.close();
+  expect(readdirSync(git)).toEqual([]);
 });
 
 test('two agents with opposite rules run together in one folder, 20 times, with no crossing', async () => {

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { Turnstile } from '../../src/sdk/permissions/turnstile.ts';
 import { testWorld } from '../support/harness.ts';
@@ -39,4 +40,21 @@ test("a command waits for the other CLI's in its folder, also in another process
   expect(await waits('claude', world.work)).toBe(linux);
   leave();
   (await enter('claude', world.work))();
+});
+
+test("a start takes its turn too, but does not wait out the other CLI's long command", async () => {
+  const world = await testWorld();
+  const [claude, codex] = ['claude', 'codex'].map(
+    (name) => new Turnstile(name, { sandboxed: true, roots: [world.work] }),
+  );
+  const order = [];
+  const leave = await codex.enter(new AbortController().signal);
+  await claude.starting(async () => order.push('started during a long command'));
+  const starting = claude.starting(async () => order.push('started'));
+  await sleep(50);
+  order.push('left');
+  leave();
+  await starting;
+  const waited = process.platform === 'linux' ? ['left', 'started'] : ['started', 'left'];
+  expect(order).toEqual(['started during a long command', ...waited]);
 });

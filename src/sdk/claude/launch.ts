@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { AuthSource } from '../backend.ts';
 import { AgentError } from '../errors.ts';
 import type { CliOptions, Environment } from '../options.ts';
+import type { Turnstile } from '../permissions/turnstile.ts';
 import { CliProcess } from '../process/cli-process.ts';
 import { locate } from '../process/locate.ts';
 import type { Started } from '../process/spare.ts';
@@ -41,7 +42,7 @@ export interface Launch extends Started {
 interface Extras {
   cwd?: string;
   args?: string[];
-  sandbox?: object;
+  sandbox?: { settings: object; turnstile: Turnstile };
   mcpServers?: object;
   /** Variables to remove from each shell, where no sandbox does it. */
   unset?: string[];
@@ -57,7 +58,11 @@ export function launch(options: CliOptions, { cwd, args = [], sandbox, mcpServer
     return join(folder, name);
   };
   // The user's other sessions could otherwise send this one messages, and so start turns that no limit counts.
-  const settings = { ...login.settings, crossSessionInbound: 'refuse', sandbox: { ...sandbox, enabled: false } };
+  const settings = {
+    ...login.settings,
+    crossSessionInbound: 'refuse',
+    sandbox: { ...sandbox?.settings, enabled: false },
+  };
   const files = ['--settings', file('settings.json', JSON.stringify(settings))];
   if (mcpServers) files.push('--mcp-config', file('mcp.json', JSON.stringify({ mcpServers })));
   const env: Environment = { ...login.env };
@@ -65,11 +70,9 @@ export function launch(options: CliOptions, { cwd, args = [], sandbox, mcpServer
   if (names.length > 0) env.CLAUDE_ENV_FILE = file('env.sh', `unset ${names.join(' ')}\n`);
   const process = new CliProcess(CLAUDE.title, program, [...BASE_ARGS, ...files, ...args], { cwd: cwd ?? folder, env });
   const connection = new Connection(process);
-  // A sandbox that is on at launch holds everything up while its proxy starts. Turned on now, it holds up only the
-  // first command. The reply to `initialize` says whether it is on.
-  const walled =
-    sandbox &&
-    connection.control('apply_flag_settings', { settings: { sandbox: { enabled: true } } }).catch(() => undefined);
+  const walled = sandbox && enableSandbox(connection, sandbox.turnstile);
+  // A spare may never be asked how that went.
+  walled?.catch(() => undefined);
 
   async function close() {
     await process.end();
@@ -104,6 +107,18 @@ export function launch(options: CliOptions, { cwd, args = [], sandbox, mcpServer
         throw explainStartFailure(CLAUDE, error);
       });
   return { connection, process, path: program.path, handshake, close };
+}
+
+/**
+ * A sandbox that is on at launch holds everything up while its proxy starts. Turned on just after, it holds up only the
+ * first command. The reply to `initialize` says whether it is on, or why the CLI could not answer.
+ */
+async function enableSandbox(connection: Connection, turnstile: Turnstile): Promise<void> {
+  const send = (subtype: string, fields?: object) => connection.control(subtype, fields).catch(() => undefined);
+  // Once the CLI answers, its turn will be short.
+  await send('get_settings');
+  // It would take Codex's placeholder for `.git` to be a repository, and leave files there for good.
+  await turnstile.starting(() => send('apply_flag_settings', { settings: { sandbox: { enabled: true } } }));
 }
 
 export function authOf({ account = {} }: Initialized): AuthSource {

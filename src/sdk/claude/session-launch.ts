@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
 import type { SessionOptions } from '../options.ts';
+import { Turnstile } from '../permissions/turnstile.ts';
 import type { Policy } from '../permissions/types.ts';
 import type { Recipe } from '../process/spare.ts';
 import { withProjectNotes } from '../project-notes.ts';
@@ -33,7 +34,9 @@ export function sessionRecipe(options: SessionOptions, policy: Policy): Recipe<S
   const extras = {
     cwd: policy.cwd,
     args: resume && fork ? [...args, '--fork-session'] : args,
-    sandbox: policy.sandboxed ? sandboxSettings(policy) : undefined,
+    sandbox: policy.sandboxed
+      ? { settings: sandboxSettings(policy), turnstile: new Turnstile('claude', policy) }
+      : undefined,
     mcpServers: Object.keys(mcpServers).length > 0 ? mcpServers : undefined,
     unset: policy.sandboxed ? [] : policy.hiddenEnv,
   };

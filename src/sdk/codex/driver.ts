@@ -163,8 +163,8 @@ export class CodexDriver implements Driver {
     this.untold.clear();
     try {
       // As a turn starts, Codex looks for skills from inside a sandbox, placeholders and all.
-      const leave = await new Turnstile('codex', this.policy).hold();
-      await this.server.call(method, { threadId: this.id, ...params }).finally(leave);
+      const turnstile = new Turnstile('codex', this.policy);
+      await turnstile.starting(() => this.server.call(method, { threadId: this.id, ...params }));
       const end = await this.process.whileAlive(turn.end.promise);
       await Promise.allSettled([...turn.unfinished].map((subagent) => this.stopSubagent(...subagent)));
       if (end.interrupted) await this.endCommands(this.id);

@@ -7,6 +7,7 @@ import { isInside } from './paths.ts';
 import type { Policy } from './types.ts';
 
 const LONGEST_WAIT_MS = 120_000;
+const START_WAIT_MS = 2000;
 const POLL_MS = 20;
 /** Not `tmpdir()`, on which two processes may disagree. No sandbox can write here. */
 const FOLDER = `/tmp/flotilla-commands-${process.getuid?.()}`;
@@ -28,8 +29,20 @@ export class Turnstile {
     this.roots = process.platform === 'linux' && policy.sandboxed ? policy.roots : [];
   }
 
-  /** Makes the other CLI's next commands wait, until the function that it gives is called. */
-  async hold(): Promise<() => void> {
+  /** Waits until no command of the other CLI is running. Its next ones then wait, until the function given is called. */
+  async enter(signal: AbortSignal): Promise<() => void> {
+    const leave = await this.enterWithin(LONGEST_WAIT_MS, signal);
+    if (!leave) throw new Error("another agent's command is still running in this folder. Try again later.");
+    return leave;
+  }
+
+  /** A turn for a start that touches placeholders. It runs nothing of the agent's, so it does not wait out a long command. */
+  async starting<T>(start: () => Promise<T>): Promise<T> {
+    const leave = (await this.enterWithin(START_WAIT_MS)) ?? (await this.hold());
+    return start().finally(leave);
+  }
+
+  private async hold(): Promise<() => void> {
     if (this.roots.length === 0) return () => undefined;
     const pass = join(FOLDER, [this.backend, process.pid, await startTimeOf(process.pid), randomUUID()].join('.'));
     mkdirSync(FOLDER, { recursive: true, mode: 0o700 });
@@ -37,10 +50,9 @@ export class Turnstile {
     return () => rmSync(pass, { force: true });
   }
 
-  /** The same, once no command of the other CLI is running. */
-  async enter(signal: AbortSignal): Promise<() => void> {
-    for (const until = performance.now() + LONGEST_WAIT_MS; performance.now() < until;) {
-      signal.throwIfAborted();
+  private async enterWithin(ms: number, signal?: AbortSignal): Promise<(() => void) | undefined> {
+    for (const until = performance.now() + ms; performance.now() < until;) {
+      signal?.throwIfAborted();
       // Each shows its pass before it looks, so of two that come together at least one sees the other.
       const leave = await this.hold();
       const rivals = this.roots.length > 0 ? readdirSync(FOLDER).filter((name) => this.isRival(name)) : [];
@@ -49,7 +61,7 @@ export class Turnstile {
       await Promise.all(rivals.map(dropIfOrphaned));
       await sleep(POLL_MS * (1 + Math.random()));
     }
-    throw new Error("another agent's command is still running in this folder. Try again later.");
+    return undefined;
   }
 
   private isRival(name: string): boolean {
