@@ -1,14 +1,44 @@
-import { readFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { readFileSync, statSync, truncateSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { listErrors } from '../../src/hooks/errors.ts';
 import { waiting } from '../../src/hooks/inbox.ts';
 import { readRules } from '../../src/hooks/rules.ts';
 import { changeSetting } from '../../src/hooks/settings.ts';
+import { Catalog } from '../../src/learnings/catalog.ts';
 import { learningsRoot, learningsState } from '../../src/learnings/place.ts';
+import { warmFile } from '../../src/learnings/warm-client.ts';
 import { filesIn, flotilla, flotillaJson } from '../support/cli.ts';
 import { PROJECT, writeFiles } from '../support/world.ts';
-import { bash, contextOf, fire, hooksWorld, installedCommand, noteFile, notesIn, run, settled } from './support.ts';
+import {
+  appendRows,
+  bash,
+  contextOf,
+  fire,
+  hooksWorld,
+  installedCommand,
+  noteFile,
+  notesIn,
+  run,
+  said,
+  settled,
+} from './support.ts';
+
+/** Stands where a running engine would, and answers nothing. */
+async function stalledEngine(world) {
+  const engine = { asked: 0 };
+  const server = createServer({ allowHalfOpen: true }, (socket) => {
+    engine.asked++;
+    world.defer(() => socket.destroy());
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  world.defer(() => void server.close());
+  const address = { port: server.address().port, token: 'token', pid: process.pid };
+  writeFiles('/', { [warmFile(new Catalog(world.env))]: JSON.stringify(address) });
+  return engine;
+}
 
 describe('recall', () => {
   async function withNotes() {
@@ -54,6 +84,15 @@ describe('recall', () => {
     await ask(world, { session_id: 's2' });
     await settled(world);
     expect(await ask(world, { session_id: 's3' })).toContain('Floats drift');
+  });
+
+  test('answers the same from its compiled form, and by keywords when the engine has stalled', async () => {
+    const world = await withNotes();
+    const first = await ask(world);
+    expect(statSync(join(world.env.FLOTILLA_HOME, 'compiled/hook-UserPromptSubmit')).size).toBeGreaterThan(10_000);
+    const engine = await stalledEngine(world);
+    expect(await ask(world, { session_id: 's2' })).toBe(first);
+    await expect.poll(() => engine.asked).toBe(1);
   });
 
   test("starts a session with the project's sure notes, and does not repeat them", async () => {
@@ -255,6 +294,36 @@ describe('the program', () => {
     expect(waiting(world.env, 'queue')).toEqual([]);
     await fire(world, 'Stop', { transcript_path: '/t' });
     expect(waiting(world.env, 'queue')).toHaveLength(1);
+  });
+
+  test.each(['down', 'stalled'])('queues a pointer to a 50 MB transcript unread, with the engine %s', async (state) => {
+    const world = await hooksWorld('claude');
+    const engine = state === 'stalled' ? await stalledEngine(world) : { asked: 0 };
+    const transcript_path = join(world.root, 'session.jsonl');
+    const [touched, spy] = [join(world.root, 'touched'), join(world.root, 'spy.cjs')];
+    appendRows(transcript_path, said('No, never use npm here. Always use pnpm.'));
+    truncateSync(transcript_path, 50_000_000);
+    // Notes every file that is opened or read whole, and every program or connection that is started.
+    writeFiles(world.root, {
+      'spy.cjs': `const fs = require('fs'), log = fs.openSync(${JSON.stringify(touched)}, 'a');
+        for (const module of [fs, fs.promises, require('child_process'), require('net').Socket.prototype])
+          for (const name of Object.keys(module).filter((name) => /^(open|readFile|spawn|exec|fork|connect)(File)?(Sync)?$/.test(name))) {
+            const real = module[name];
+            module[name] = function (...args) {
+              fs.writeSync(log, name + ' ' + args[0] + '\\n');
+              return real.apply(this, args);
+            };
+          }`,
+    });
+    for (const event of ['Stop', 'PreCompact', 'SessionEnd']) {
+      expect(await fire(world, event, { transcript_path }, { env: { NODE_OPTIONS: `-r "${spy}"` } })).toBeUndefined();
+      const queued = waiting(world.env, 'queue');
+      expect(queued).toMatchObject([{ item: { transcript: transcript_path, ended: event === 'SessionEnd' } }]);
+      queued[0].done();
+    }
+    expect(readFileSync(touched, 'utf8')).toContain('install.json');
+    expect(readFileSync(touched, 'utf8')).not.toMatch(/session\.jsonl|^(spawn|exec|fork|connect)/m);
+    expect([engine.asked, world.model.requests, listErrors(world.env)]).toEqual([0, [], []]);
   });
 
   test('acts once on each event when both routes fire', async () => {

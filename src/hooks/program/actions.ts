@@ -5,9 +5,8 @@ import { readSettings } from '../settings.ts';
 import { drainsInBackground, startUpkeep } from './background.ts';
 import { sessionFile, type Hook, type Reply } from './hook.ts';
 import { applyPolicy } from './policy.ts';
+import { recalling } from './recall.ts';
 import { nextTask, watchPermission, watchPrompt, watchResult, watchTask } from './watch.ts';
-
-const recall = () => import('./inject.ts');
 
 /** Only a pointer: the transcript is read later, by the drain. */
 function queue(hook: Hook, transcript: string | undefined, ended: boolean): undefined {
@@ -27,10 +26,10 @@ function queue(hook: Hook, transcript: string | undefined, ended: boolean): unde
 
 /** What each hook does. */
 export const ACTIONS: Record<HookEvent, (hook: Hook) => Promise<Reply | void> | Reply | void> = {
-  SessionStart: async (hook) => (await recall()).atStart(hook),
+  SessionStart: (hook) => recalling(hook, ({ atStart }) => atStart(hook)),
   async UserPromptSubmit(hook) {
     if (!hook.agent) await watchPrompt(hook);
-    return (await recall()).forPrompt(hook, hook.prompt);
+    return recalling(hook, ({ forPrompt }) => forPrompt(hook, hook.prompt));
   },
   async PreToolUse(hook) {
     const reply = await applyPolicy(hook);
@@ -52,7 +51,7 @@ export const ACTIONS: Record<HookEvent, (hook: Hook) => Promise<Reply | void> | 
   PostCompact(hook) {
     if (readSettings(hook.env).repeat_after_compaction) rmSync(sessionFile(hook, 'shown'), { force: true });
   },
-  SubagentStart: async (hook) => (await recall()).forPrompt(hook, nextTask(hook)),
+  SubagentStart: (hook) => recalling(hook, ({ forPrompt }) => forPrompt(hook, nextTask(hook))),
   SubagentStop: (hook) => queue(hook, hook.agentTranscript, true),
   Stop: (hook) => queue(hook, hook.transcript, false),
   async SessionEnd(hook) {

@@ -1,4 +1,5 @@
 import { readSync, writeSync } from 'node:fs';
+import { stateHome } from '../../platform/state.ts';
 import { logError } from '../errors.ts';
 import { TIMEOUT_SECONDS } from '../events.ts';
 import { appendLog, fingerprint, readLog } from '../state.ts';
@@ -64,6 +65,8 @@ function isFirst(hook: Hook, input: string): boolean {
 export async function run(invocation: Invocation): Promise<void> {
   const { env } = process;
   if (env.FLOTILLA_HOOKS === 'off' || env.REFLECT_DISABLED === '1') return;
+  // Worked out once: finding the default is slow enough to show, and a hook asks a dozen times.
+  env.FLOTILLA_HOME = stateHome(env);
   const keep = (error: unknown) => {
     try {
       logError(env, `${invocation.harness} ${invocation.event}`, error);
