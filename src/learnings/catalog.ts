@@ -5,7 +5,7 @@ import { Database } from '../platform/sqlite.ts';
 import { makePrivateFolder, type Env } from '../platform/state.ts';
 import { termsOf } from '../platform/terms.ts';
 import { statusAt, type Summary } from './learning.ts';
-import { learningsRoot, learningsState } from './place.ts';
+import { learningSettings, learningsRoot, learningsState } from './place.ts';
 import { goesBy, projectName } from './project.ts';
 
 /** The search scope of notes that are not active. No project can have this name. */
@@ -107,6 +107,17 @@ export class Catalog {
     return here.includes(name)
       ? here.filter((own) => goesBy(own, name))
       : [...new Set([name, ...this.activeScopes().filter((scope) => goesBy(scope, name))])];
+  }
+
+  /** Those of these notes that semantic search has yet to reach. */
+  unembedded(paths: string[]): Set<string> {
+    const rows = this.db.all<{ path: string }>(
+      `SELECT path FROM notes WHERE path IN (SELECT value FROM json_each(?))
+       AND NOT EXISTS (SELECT 1 FROM vectors WHERE meaning = ? || notes.meaning)`,
+      JSON.stringify(paths),
+      learningSettings(this.env).model?.hash ?? '',
+    );
+    return new Set(rows.map(({ path }) => path));
   }
 
   version(): string {

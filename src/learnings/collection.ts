@@ -98,10 +98,8 @@ export class Collection<Field extends string> {
 }
 
 function ranked(hits: SearchHit[], similar: Map<string, number>, waiting: { key: string }[]): string[] {
-  const [byWords, scores] = [fuse(hits), fuse(hits, similar)];
-  // One that has no vector yet must not lose to the others for that.
-  for (const { key } of waiting) if (byWords.has(key)) scores.set(key, byWords.get(key) ?? 0);
-  return [...scores]
+  const byWords = new Set(hits.map(({ key }) => key));
+  return [...fuse(hits, similar, new Set(waiting.map(({ key }) => key)))]
     .filter(([key]) => byWords.has(key) || (similar.get(key) ?? 0) >= MIN_COSINE)
     .sort((a, b) => b[1] - a[1])
     .map(([key]) => key);

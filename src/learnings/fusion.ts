@@ -15,11 +15,18 @@ export const shortened = (query: string): string =>
     ? `${query.slice(0, MAX_QUERY_CHARS / 2)}\n${query.slice(-MAX_QUERY_CHARS / 2)}`
     : query;
 
-/** Both kinds of score are put on a scale of 0 to 1 and blended, which keeps the margins that rank fusion loses. */
-export function fuse(hits: { key: string; score: number }[], similar: Similarities = new Map()): Map<string, number> {
+/**
+ * Both kinds of score are put on a scale of 0 to 1 and blended, which keeps the margins that rank fusion loses.
+ * A hit that is `waiting` for its vector must not lose to the others for that, so its words count in full.
+ */
+export function fuse(
+  hits: { key: string; score: number }[],
+  similar: Similarities = new Map(),
+  waiting = new Set<string>(),
+): Map<string, number> {
   const best = hits[0]?.score || 1;
   const share = similar.size > 0 ? SEMANTIC : 0;
-  const fused = new Map(hits.map(({ key, score }) => [key, ((1 - share) * score) / best]));
+  const fused = new Map(hits.map(({ key, score }) => [key, ((waiting.has(key) ? 1 : 1 - share) * score) / best]));
   const nearest = Math.max(...similar.values());
   const floor = similar.size < CANDIDATES ? 0 : Math.min(...similar.values());
   for (const [key, cosine] of similar)

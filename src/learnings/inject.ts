@@ -39,9 +39,11 @@ export const injectedBlock = (text: string): string =>
   `<${TAG}>\n${text.replace(new RegExp(`<(?=\\s*/?\\s*${TAG})`, 'gi'), '‹')}\n</${TAG}>`;
 
 function lineOf({ id, title, key_insight, how_to_apply, confidence }: Summary): string {
-  const insight = key_insight && key_insight !== title ? `: ${key_insight}` : '';
-  const apply = how_to_apply && !insight.includes(how_to_apply) ? ` How to apply: ${how_to_apply}` : '';
-  return `- [${id}] ${confidence < 0.5 ? '(unconfirmed) ' : ''}${title}${insight}${apply}`;
+  // A note with no title takes one from its first words.
+  const repeats = key_insight.startsWith(title.replace(/…$/, ''));
+  const gist = repeats ? key_insight : [title, key_insight].filter(Boolean).join(': ');
+  const apply = how_to_apply && !key_insight.includes(how_to_apply) ? ` How to apply: ${how_to_apply}` : '';
+  return `- [${id}] ${confidence < 0.5 ? '(unconfirmed) ' : ''}${gist}${apply}`;
 }
 
 /** As many of the notes as the budget holds, in order. */

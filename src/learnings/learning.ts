@@ -23,6 +23,10 @@ export interface Summary {
   project?: string;
   /** From 0 to 1. */
   confidence: number;
+  /** How far its source is trusted, likewise. */
+  authority?: number;
+  /** The field of work that it is about. */
+  domain?: string;
   category?: string;
   learning_type?: string;
   tags: string[];

@@ -13,6 +13,9 @@ const MAX_INSIGHT_CHARS = 600;
 /** `Ana:`, `**Ana Lima**:`, `[09:30] Ana:` and `Ana (8 May):`. */
 const SPEAKER =
   /^(?:[[(].{1,60}?[\])] )?\**([\p{L}.'-]{1,30}(?: \p{Lu}[\p{L}.'-]{0,30}){0,2})\**(?: \(.{1,60}?\))?:\**\s/u;
+/** What opens a note in the same way, and is no one. */
+const LABEL =
+  /^(bug|cause|context|correction|decision|error|example|fix|important|issue|lesson|note|problem|rule|solution|summary|symptom|tip|todo|warning|why)s?$/i;
 
 const recordOf = (value: unknown): Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value) ? { ...value } : {};
@@ -70,6 +73,11 @@ const section = (body: string, heading: string) =>
   new RegExp(`^#+ ${heading}[ \\t]*\\n+((?:(?!#+ ).*\\n?)+)`, 'im').exec(body)?.[1]?.trim() || undefined;
 
 export const withoutComments = (body: string): string => body.replace(/<!--(?:(?!<!--)[^]){0,2000}?-->/g, '').trim();
+
+function speakerOf(text: string): string | undefined {
+  const name = SPEAKER.exec(text.trim())?.[1];
+  return name && !LABEL.test(name) ? name : undefined;
+}
 
 function statusOf(path: string, keys: ReturnType<typeof keysOf>): Status {
   const written = keys.text('status')?.toLowerCase() ?? '';
@@ -138,6 +146,7 @@ export function parseLearning(path: string, file: string, source: string, sideca
     source_path: keys.raw('source_path'),
     session_id: keys.raw('session_id'),
   };
+  const isTurn = either('session_id') && !keys.text('learning_type');
   return {
     id: oneLine(keys.text('id') ?? keys.text('name') ?? stem, MAX_TITLE_CHARS),
     title: oneLine(title || stem, MAX_TITLE_CHARS),
@@ -147,6 +156,8 @@ export function parseLearning(path: string, file: string, source: string, sideca
     status: statusOf(path, keys),
     project: projectName(project?.replace(/^(none|null|n\/a)$/i, '') ?? '') || undefined,
     confidence: confidenceOf(keys.text('confidence_num')) ?? confidenceOf(keys.text('confidence')) ?? 0.6,
+    authority: confidenceOf(keys.text('authority')),
+    domain: keys.text('domain'),
     category: keys.text('category'),
     learning_type: keys.text('learning_type'),
     tags: [...new Set(keys.list('tags').map((tag) => tag.replace(/^#/, '').toLowerCase()))],
@@ -156,7 +167,7 @@ export function parseLearning(path: string, file: string, source: string, sideca
     superseded_by: keys.text('superseded_by'),
     session_id: either('session_id'),
     source_tool: either('source_tool'),
-    speaker: keys.text('speaker') ?? (either('session_id') && (SPEAKER.exec(rest.trim()) ?? SPEAKER.exec(title))?.[1]),
+    speaker: keys.text('speaker') ?? (isTurn ? (speakerOf(rest) ?? speakerOf(title)) : undefined),
     proof_count: Math.max(Math.floor(Number(either('proof_count'))) || 1, 1),
     body,
     ...graphOf(keys, sidecar),

@@ -1,4 +1,5 @@
-const PRIVATE = /<private\b[^<>]{0,200}>|<\/private\s*>/gi;
+/** Not a placeholder such as `<private-key>` or `<private key>`, which nothing closes. */
+const PRIVATE = /<private(?:\s{1,20}[\w-]{1,50}\s?=[^<>]{0,200}|\s{0,20})>|<\/private\s*>/gi;
 
 /** Splits off `<private>` spans, which may nest. One that is never closed runs to the end. */
 export function splitPrivate(text: string): { open: string; hidden: string[] } {

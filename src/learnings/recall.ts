@@ -32,11 +32,12 @@ export interface Ranking extends Omit<Ranked, 'hits'> {
 }
 
 const OWN_PROJECT = 1.05;
+const NAMED_DOMAIN = 1.1;
 const IN_PERIOD = 1.5;
 /** A question about someone is mostly answered by what they said. */
 const NAMED_SPEAKER = 1.6;
-/** The most that `standing` and the project come to. */
-const MAX_BOOST = 1.3;
+/** The most that `standing`, the project and the domain come to. */
+const MAX_BOOST = 1.5;
 const FILTERED_CANDIDATES = 5000;
 const HALF_LIFE = 180 * DAY;
 
@@ -46,6 +47,7 @@ function standing(note: Summary, now: number): number {
   const freshness = Number.isNaN(age) ? 0 : 0.5 ** (Math.max(age, 0) / HALF_LIFE);
   return (
     (1 + 0.25 * (note.confidence - 0.6)) *
+    (1 + ((note.authority ?? 0.6) - 0.6) / 6) *
     (1 + 0.05 * freshness) *
     (1 + 0.05 * (1 - 1 / note.proof_count)) *
     (note.tags.includes(SPECULATIVE) ? 0.9 : 1)
@@ -70,11 +72,12 @@ export function rank(
   const depth = only ? FILTERED_CANDIDATES : Math.max(limit, shallow && !similar ? 0 : CANDIDATES);
   const { hits, ...statistics } = catalog.keywords.rank(query, { limit: depth, scopes, hurried: shallow });
   const matches = new Map(hits.map((hit) => [hit.key, hit.matched]));
-  const scores = withContext(catalog, query, fuse(hits, similar));
+  const waiting = similar && catalog.unembedded([...matches.keys()].filter((path) => !similar.has(path)));
+  const scores = withContext(catalog, query, fuse(hits, similar, waiting));
   const period = periodIn(query, now);
   for (const path of period ? madeIn(catalog, period.span, scopes) : []) if (!scores.has(path)) scores.set(path, 0.05);
 
-  const isNamed = (speaker = '') => termsOf(speaker).some(({ text }) => statistics.shares.has(text));
+  const isNamed = (name = '') => termsOf(name).some(({ text }) => statistics.shares.has(text));
   const reach = MAX_BOOST * NAMED_SPEAKER * (period ? IN_PERIOD : 1);
   const candidates: Candidate[] = [];
   for (const [path, score] of [...scores].sort((a, b) => b[1] - a[1])) {
@@ -87,6 +90,7 @@ export function rank(
     const boost =
       standing(note, now) *
       (projects && note.project ? OWN_PROJECT : 1) *
+      (isNamed(note.domain) ? NAMED_DOMAIN : 1) *
       (timely ? IN_PERIOD : 1) *
       (isNamed(note.speaker) ? NAMED_SPEAKER : 1);
     const hit = { ...note, score: Number((score * boost).toPrecision(4)) };

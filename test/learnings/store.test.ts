@@ -7,6 +7,7 @@ import { Catalog } from '../../src/learnings/catalog.ts';
 import { distinctive } from '../../src/learnings/distinctive.ts';
 import { inject, injectAtStart, withoutInjected } from '../../src/learnings/inject.ts';
 import { projectsAt } from '../../src/learnings/project.ts';
+import { rank } from '../../src/learnings/recall.ts';
 import { DAY } from '../../src/platform/time.ts';
 import { filesIn } from '../support/cli.ts';
 import { writeFiles } from '../support/world.ts';
@@ -190,11 +191,36 @@ describe('ranking', () => {
       u1: turn('Ana: Good morning.', { session_id: 'u' }),
       u2: turn('Ana: Where is the otter?', { session_id: 'u' }),
       u3: turn('Ben: Behind the shed.', { session_id: 'u' }),
-      plain: { body: 'Warning: not a turn.' },
+      plain: { body: 'Cy: not in a session.' },
+      labelled: turn('**Error:** the disk is full.', { session_id: 'v' }),
+      lesson: turn('', { title: 'pnpm: keep the lockfile', learning_type: 'correction', session_id: 'v' }),
     });
-    expect(['t1', 't2', 't3', 'plain'].map((id) => store.read(id).speaker)).toEqual(['Ana', 'Ben', 'Ana', undefined]);
+    expect(['t1', 't2', 't3'].map((id) => store.read(id).speaker)).toEqual(['Ana', 'Ben', 'Ana']);
+    expect(['plain', 'labelled', 'lesson'].flatMap((id) => store.read(id).speaker ?? [])).toEqual([]);
     expect((await ids('Did Ben see a walrus?'))[0]).toBe('t2');
     expect(await ids('otter')).toEqual(['u2', 'u3', 'u1']);
+  });
+
+  test('authority, and a domain that the query names, decide between close matches', async () => {
+    const note = (keys) => ({ title: 'Walrus', ...keys });
+    const { ids } = await openStore({
+      a: note({ authority: 'low' }),
+      b: note({ authority: 'unheard of' }),
+      c: note({ authority: 'High' }),
+    });
+    expect(await ids('walrus')).toEqual(['c', 'b', 'a']);
+    const other = await openStore({ a: note({ category: 'zoo', confidence: 'high' }), b: note({ domain: 'zoo' }) });
+    expect(await other.ids('walrus')).toEqual(['a', 'b']);
+    expect(await other.ids('zoo walrus')).toEqual(['b', 'a']);
+  });
+
+  test('a note that has no vector yet does not lose to those that have', async () => {
+    const { store } = await openStore({ wanted: { title: 'Walrus tusks' }, other: { title: 'Simmer the broth' } });
+    const similar = new Map([['documents/other.md', 0.12]]);
+    const first = () => rank(store, 'walrus tusks', { similar }).candidates[0].hit.id;
+    expect(first()).toBe('wanted');
+    store.db.run("INSERT INTO vectors SELECT meaning, x'00' FROM notes");
+    expect(first()).toBe('other');
   });
 
   test('a query is embedded without the words and the speakers that are all over the store', async () => {
@@ -235,6 +261,12 @@ describe('changes', () => {
     expect(other.added && other.id !== note.id).toBe(true);
     store.retire(note.id);
     expect(await store.create(draft)).toMatchObject({ added: false, status: 'archived' });
+  });
+
+  test('a placeholder that only looks like a private span costs a note nothing', async () => {
+    const { store } = await openStore({ ssh: { title: 'Deploy' } });
+    const body = 'Run ssh -i <private-key> with the <private key> of the host.\n\nThen restart it.';
+    expect((await store.update('ssh', {}, body)).body.trim()).toBe(body);
   });
 
   test('the opposite of a note supersedes it, unless it is a guess or in another project', async () => {
@@ -312,6 +344,12 @@ describe('injection', () => {
     expect(await store.inject(prompt, { ...general, seen: ids })).toBeUndefined();
     expect(await store.inject('Tell me which file has the best recipe for soup', general)).toBeUndefined();
     expect(await store.inject(`${text} hello`, general)).toBeUndefined();
+  });
+
+  test('says the opening of a note with no title once', async () => {
+    const body = `Walrus tusks ${'grow and '.repeat(15)}break.`;
+    const { store } = await openStore({ long: { body } });
+    expect((await store.inject('walrus tusks', general)).text).toContain(`- [long] ${body}\n`);
   });
 
   test('keeps to its budget, and a note cannot end the block', async () => {
