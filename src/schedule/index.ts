@@ -10,6 +10,7 @@ import { Clock } from './clock.ts';
 import { FileChanges } from './file-changes.ts';
 import { FileTriggers } from './file-triggers.ts';
 import { Followers } from './followers.ts';
+import { GateMemory } from './gate-memory.ts';
 import { claimHost, standbyReason, watchAgentFleet } from './host.ts';
 import { JobStore } from './job-store.ts';
 import { heartbeatJobs, occurrenceAfter, taskJobs, timingOf, type Job, type JobSource } from './jobs.ts';
@@ -27,6 +28,7 @@ const MAX_INACTIVE_OCCURRENCES = 2000;
 export class Scheduler {
   readonly store: JobStore;
   private readonly sources: JobSource[] = [taskJobs, heartbeatJobs];
+  private readonly gates: GateMemory;
   private readonly launcher: Launcher;
   private readonly clock: Clock;
   private readonly triggers: FileTriggers;
@@ -45,7 +47,8 @@ export class Scheduler {
   constructor(private readonly runtime: Runtime) {
     const files = new FileChanges(runtime);
     this.store = new JobStore(runtime);
-    this.launcher = new Launcher(runtime, files);
+    this.gates = new GateMemory(runtime);
+    this.launcher = new Launcher(runtime, files, this.gates);
     this.clock = new Clock(runtime, this.store, this.launcher);
     this.triggers = new FileTriggers(runtime, { files, launcher: this.launcher, store: this.store }, () => this.wake());
     this.followers = new Followers(runtime, this.store, this.launcher);
@@ -210,6 +213,7 @@ export class Scheduler {
     this.withJob(key, (job) => this.triggers.finished(job, run));
     if (run.status === 'success') {
       this.store.forgetFailures(key);
+      this.gates.succeeded(request);
       if (this.serving && request.task)
         this.followers.owe(
           [...this.jobs.values()].filter((job) => job.enabled && job.after === request.task),

@@ -8,6 +8,7 @@ import { AgentError } from '../sdk/index.ts';
 import { isActive } from '../vault/schedule.ts';
 import { changesBetween, type FileChanges } from './file-changes.ts';
 import { runGateCommand } from './gate-command.ts';
+import type { GateMemory } from './gate-memory.ts';
 import type { Job } from './jobs.ts';
 
 const MAX_LISTED_FILES = 200;
@@ -30,6 +31,7 @@ export class Launcher {
   constructor(
     private readonly runtime: Runtime,
     private readonly files: FileChanges,
+    private readonly memory: GateMemory,
   ) {}
 
   /** What holds a job back also once it is queued. */
@@ -72,14 +74,14 @@ export class Launcher {
       input.push(listChanges(changed));
     }
     if (job.gate_command) {
-      const gate = await runGateCommand(
-        job.gate_command,
-        cwdOf(this.runtime, vault.fleet.get('agent', job.request.agent)),
-        env,
-        this.abort.signal,
-      );
+      const cwd = cwdOf(this.runtime, vault.fleet.get('agent', job.request.agent));
+      const scope = JSON.stringify([cwd, job.gate_command]);
+      // A variable cannot hold a NUL.
+      const FLOTILLA_LAST_OUTPUT = this.memory.handled(job.request.job, scope).replaceAll('\0', '');
+      const gate = await runGateCommand(job.gate_command, cwd, { ...env, FLOTILLA_LAST_OUTPUT }, this.abort.signal);
       this.abort.signal.throwIfAborted();
       if ('closed' in gate) return { reason: await redact(gate.closed, secretsIn(env)) };
+      this.memory.opened(job.request.job, scope, gate.output);
       if (gate.output) input.push(`The gate command printed:\n${gate.output}`);
     }
     return { input: input.join('\n\n') || undefined };

@@ -107,7 +107,10 @@ export class Reading<Schema extends z.ZodObject> {
     if (this.problems.length === known) this.value = value;
     else if (!sources.some(hasKeys)) {
       const missing = this.problems.splice(known).map(({ message }) => message.replace(/ .*/, ''));
-      this.error('', `This file has no frontmatter. Begin it with ${missing.join(' and ')}, between two lines of ---.`);
+      const cause = sources[0].text.trim()
+        ? 'has no frontmatter. Begin'
+        : 'is empty. If a save or a sync failed, restore it; otherwise begin';
+      this.error('', `This file ${cause} it with ${missing.join(' and ')}, between two lines of ---.`);
     }
   }
 

@@ -305,6 +305,28 @@ describe('gates', () => {
     const second = 'These files were added, changed or removed:\n- b.md\n\nThe gate command printed:\nfrom the gate';
     expect(inputs).toEqual([expect.stringContaining('- a.md'), second, second]);
   });
+
+  test('a command gate is told what it printed for the last success, also after a restart', async () => {
+    const gate_command = 'test "$(cat news)" != "$FLOTILLA_LAST_OUTPUT" && cat news';
+    const world = await worldWith(taskFile('t', 'a', { schedule: 'hourly', gate_command }));
+    const inputs = [];
+    const hours = async (from, news) => {
+      const fleet = await engineAt(world, from);
+      fleet.work = async (run) =>
+        inputs.push(run.request.input?.split('\n')[1]) === 2 ? Promise.reject(new Error('failed')) : 'done';
+      for (const text of news) {
+        writeFiles(world.work, { news: text });
+        await fleet.travel(HOUR);
+      }
+      return fleet;
+    };
+    const first = await hours(NOON, ['one', 'one', 'two']);
+    // A run by hand passes no gate, so it has not dealt with "two".
+    await first.call('runs.wait', await first.call('tasks.run', { task: 't' }));
+    await first.close();
+    await hours('2027-01-04T15:00:00Z', ['two', 'two']);
+    expect(inputs).toEqual(['one', 'two', undefined, 'two']);
+  });
 });
 
 describe('run history', () => {

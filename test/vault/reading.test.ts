@@ -207,12 +207,13 @@ test('a no-break space does not defeat a rule, and keys in a block may be spelt 
     wiki_keeper: { scope_root: 'Wiki' },
   }));
 
-test.each(['', `\`\`\`markdown\n${note('task_id: t\nagent: proofreader')}\`\`\``])(
-  'a task file of %j has one clear error',
-  (text) =>
-    expect(errorsOf(withFiles({ 'tasks/t.md': text }))).toMatchObject([
-      { message: expect.stringContaining('no frontmatter. Begin it with task_id and agent') },
-    ]),
+test.each([
+  ['', 'is empty'],
+  [`\`\`\`markdown\n${note('task_id: t\nagent: proofreader')}\`\`\``, 'has no frontmatter'],
+])('a task file of %j has one clear error', (text, cause) =>
+  expect(errorsOf(withFiles({ 'tasks/t.md': text }))).toMatchObject([
+    { message: expect.stringMatching(`${cause}.*egin it with task_id and agent`) },
+  ]),
 );
 
 test('rules may start with a comment', () => {

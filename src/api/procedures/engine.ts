@@ -154,6 +154,12 @@ export const engineProcedures = {
     },
   ),
 
+  'schedule.next': procedure(
+    'When `task:ID` or `heartbeat:AGENT` will next start by the clock, or null if it will not',
+    { job: z.string() },
+    ({ scheduler }, { job }) => scheduler.nextRuns().get(job) ?? null,
+  ),
+
   'schedule.preview': procedure(
     'The next times of a schedule',
     { schedule: z.string(), timezone: z.string().optional(), count: z.int().min(1).max(100).default(3) },
