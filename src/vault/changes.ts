@@ -55,7 +55,8 @@ export function versionOf(unit: Unit): string {
 
 function checkKeys(changes: Changes, known: object): void {
   const unknown = Object.keys(changes).find((key) => !Object.hasOwn(known, key));
-  if (unknown) throw new Fault('invalid', `There is no key "${unknown}".${didYouMean(unknown, Object.keys(known))}`);
+  if (unknown !== undefined)
+    throw new Fault('invalid', `There is no key "${unknown}".${didYouMean(unknown, Object.keys(known))}`);
 }
 
 function edited(source: Source | undefined, changes: Changes, body?: string): string {

@@ -68,7 +68,10 @@ export const mcpServerSchema = z.object({
   url: optional(url, 'For `http` and `sse`. `${NAME}` stands for a secret'),
   headers: defaulted(textMap, {}, 'Sent with each request. `${NAME}` stands for a secret'),
   auth: optional(choice(['none', 'bearer', 'oauth']), 'How it signs in'),
-  oauth: optional(block(oauthSchema), '`client_id`, `resource`, `scopes`, `redirect_uri` and `grant`'),
+  oauth: optional(
+    block(oauthSchema),
+    '`client_id`, `resource`, `scopes`, `redirect_uri`, `grant`, `idp_issuer` and `idp_client_id`',
+  ),
   enabled_tools: optional(list, 'Offer only these tools'),
   disabled_tools: defaulted(list, [], 'Never offer these'),
   start_timeout: defaulted(seconds, 30, 'How long a run waits for it before going on without it'),

@@ -52,7 +52,11 @@ export const settingsSchema = z.object({
   notification_level: defaulted(choice(['all', 'failures-only', 'none']), 'all', 'Which finished runs are announced'),
   show_status_bar: defaulted(flag, true, "Whether Obsidian's status bar shows the fleet"),
   chat_watchdog_minutes: defaulted(integer(1), 10, 'A turn that is silent for this long is ended'),
-  max_concurrent_channel_sessions: defaulted(integer(1), 5, 'CLI processes kept warm for conversations'),
+  max_concurrent_channel_sessions: defaulted(
+    integer(1),
+    5,
+    'CLI processes kept warm for conversations, and turns at once on one channel',
+  ),
   channel_idle_timeout_minutes: defaulted(integer(1), 15, 'How long an idle one is kept'),
   channel_rate_limit_per_conversation: defaulted(integer(1), 20, 'Messages accepted in one window'),
   channel_rate_limit_window_minutes: defaulted(integer(1), 5, 'That window'),
