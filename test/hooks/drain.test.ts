@@ -211,6 +211,17 @@ test('the daily caps hold until tomorrow, and two drains never share an entry', 
   expect(() => changeSetting(env, 'daily_usd', 'lots')).toThrow('must be a number');
 });
 
+test('a damaged record of spending does not lift the caps', async () => {
+  const { env, queue, drain, clock, model } = await drainWorld();
+  writeFiles(env.FLOTILLA_HOME, { 'hooks/drain.db': 'garbage '.repeat(1000) });
+  model.script(answer());
+  queue(CORRECTED());
+  const { runs, queued, stopped } = await drain({ background: true });
+  expect([runs, queued, stopped.message]).toEqual([0, 1, expect.stringContaining('was damaged')]);
+  clock.ahead = 25 * 3600_000;
+  expect(await drain({ background: true })).toMatchObject({ runs: 1, queued: 0 });
+});
+
 test('in the background it waits for a session to go quiet, and leaves alone what is to be drained by hand', async () => {
   const { queue, drain, clock } = await drainWorld();
   queue(said('hello'), { session: 'live', ended: false });

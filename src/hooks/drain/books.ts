@@ -58,6 +58,11 @@ export class Books {
        CREATE TABLE commits (sha TEXT PRIMARY KEY, session TEXT, cwd TEXT, at INTEGER, reverted INTEGER);
        CREATE TABLE rests (backend TEXT PRIMARY KEY, until INTEGER, reason TEXT)`,
     ]);
+    // What was spent today is lost with the file, so the daily caps would start again from nothing.
+    this.db.onLoss(() => {
+      for (const backend of ['claude', 'codex'])
+        this.rest(backend, now() + DAY, `The record of spending was damaged, so ${backend} rests for a day.`);
+    });
   }
 
   /** Gives the function that releases it, or nothing while another drain runs. */
