@@ -1,7 +1,7 @@
 import type { Input } from '../api/client.ts';
 import { Fault } from '../platform/errors.ts';
 import { homeOf, problemsOf, startingKeys } from '../ui/items.ts';
-import { formatProblem } from '../vault/problem.ts';
+import { didYouMean, formatProblem } from '../vault/problem.ts';
 import { textOrStdin, type Shell } from './command.ts';
 import type { Connection } from './connect.ts';
 import { showKeys, valueOf } from './keys.ts';
@@ -19,14 +19,24 @@ type Fields = Record<string, unknown>;
 
 async function fieldsOf(engine: Connection, { kind, pairs }: Edit): Promise<Fields> {
   const keys = await engine.call('keys.list', { of: kind });
-  return Object.fromEntries(
-    pairs.map((pair) => {
-      const [key = '', text] = pair.split(/=(.*)/s);
-      if (text === undefined)
-        throw new Fault('usage', `"${pair}" is not key=value. Quote a value that has spaces: schedule="every 2h".`);
-      return [key, text === '' ? null : valueOf(text, keys.find((known) => known.key === key)?.type)];
-    }),
-  );
+  const fields = new Map<string, unknown>();
+  for (const pair of pairs) {
+    const [key, text] = pair.split(/=(.*)/s);
+    if (!key || text === undefined)
+      throw new Fault('usage', `"${pair}" is not key=value. Quote a value that has spaces: schedule="every 2h".`);
+    if (fields.has(key)) throw new Fault('usage', `${key} is given twice. Write a list as ${key}="a, b".`);
+    const known = keys.find((each) => each.key === key);
+    if (!known) throw new Fault('usage', `There is no key "${key}".${instead(key, kind, keys)}`);
+    fields.set(key, text === '' ? null : valueOf(text, known.type));
+  }
+  return Object.fromEntries(fields);
+}
+
+function instead(key: string, kind: Edit['kind'], keys: { key: string }[]): string {
+  if (key === 'prompt') return ' Use --prompt "…".';
+  if (kind === 'agent' && /^(allow|ask|deny)$/.test(key)) return " Rules go in the agent's permissions.json.";
+  const names = keys.map((each) => each.key);
+  return didYouMean(key, names) || ` Choose from: ${names.join(', ')}.`;
 }
 
 async function itemOf(engine: Connection, { kind, name }: Edit) {
@@ -66,12 +76,16 @@ async function changeOf(engine: Connection, edit: Edit): Promise<Input<'item.sav
 }
 
 /** Whether it will now start by itself is what people most want to know. */
-async function showTiming(engine: Connection, item: { enabled: boolean; schedule?: string; timezone?: string }) {
-  const { enabled, schedule, timezone } = item;
+async function showTiming(engine: Connection, job: string, enabled: boolean) {
   if (!enabled) return note('It is disabled, so it runs only by hand. To change that, set enabled=true.');
-  if (!schedule) return;
-  const [next] = await engine.call('schedule.preview', { schedule, timezone, count: 1 });
-  note(`Next: ${when(next)}${engine.remote ? '' : ', if `flotilla serve` is running by then'}.`);
+  const next = await engine.call('schedule.next', { job });
+  if (!next)
+    return note(
+      'It will not start by the clock: it is paused, its agent is disabled, or it has no time to come within its active_hours.',
+      'yellow',
+    );
+  const time = Date.parse(next) < Date.now() ? `at once, since it was due at ${when(next)}` : when(next);
+  note(`Next: ${time}${engine.remote ? '' : ', if `flotilla serve` is running'}.`);
 }
 
 export const edit = (shell: Shell, asked: Edit): Promise<void> =>
@@ -94,6 +108,10 @@ export const edit = (shell: Shell, asked: Edit): Promise<void> =>
     shell.print({ file, problems }, () => say(`${create ? 'Created' : 'Saved'} ${homeOf(file)}`));
     if (shell.json) return;
     for (const { severity, message } of problems) note(message, colourOf(severity));
-    const timed = kind === 'heartbeat' || (item && 'task_id' in item && item.type === 'recurring');
-    if (timed && item && 'enabled' in item) await showTiming(engine, item);
+    if (item && 'task_id' in item) {
+      if (item.type !== 'immediate') await showTiming(engine, `task:${item.task_id}`, item.enabled);
+    } else if (kind === 'heartbeat' && item && 'enabled' in item) {
+      const { item: agent } = await engine.call('item.get', { kind: 'agent', name: asked.name });
+      if (agent && 'name' in agent) await showTiming(engine, `heartbeat:${agent.name}`, item.enabled);
+    }
   });

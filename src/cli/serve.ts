@@ -51,16 +51,21 @@ export async function serveUntilStopped(shell: Shell, { port, open }: { port?: n
     onEngine: (engine) => engine.bus.subscribe(log),
   });
   const { url, pid } = served.address;
-  const link = await signInLink(served.address);
-  shell.print({ url, sign_in_url: link, pid, already_running: !served.engine }, () =>
-    say(
-      served.engine
-        ? `Flotilla is running at ${link}`
-        : `This vault's engine is already running at ${link} (process ${pid}).`,
-    ),
-  );
-  note('The link signs you in once, within ten minutes. Run `flotilla serve` again for another.');
-  if (open && process.stdout.isTTY) await openBrowser(link);
+  // With no terminal, an engine's output is a journal or a log file, where an agent could read the code and sign in.
+  if (served.engine && !process.stdout.isTTY && !shell.json)
+    say(`Flotilla is running at ${url}. For a link that signs you in, run \`flotilla serve\` again.`);
+  else {
+    const link = await signInLink(served.address);
+    shell.print({ url, sign_in_url: link, pid, already_running: !served.engine }, () =>
+      say(
+        served.engine
+          ? `Flotilla is running at ${link}`
+          : `This vault's engine is already running at ${link} (process ${pid}).`,
+      ),
+    );
+    note('The link signs you in once, within ten minutes. Run `flotilla serve` again for another.');
+    if (open && process.stdout.isTTY) await openBrowser(link);
+  }
   if (!served.engine) return;
 
   const { engine } = served;

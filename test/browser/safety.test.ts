@@ -39,7 +39,7 @@ test('a link signs in once, and the page outlives a restart of the engine', asyn
   const world = await testWorld();
   writeFleet(world, agentFiles('scout'));
   const [serve, browser] = await Promise.all([startServe(world), launchBrowser(world)]);
-  const [printed] = /http:\S+/.exec(serve.stdout);
+  const printed = await signInLink(serve);
   const [first, second] = [await browser.newPage(), await browser.newPage()];
   await first.goto(printed);
   await first.getByText('Engine running').waitFor();

@@ -25,6 +25,8 @@ test('new and set write what is implied, keep the rest of a file, and refuse wha
 
   await flotilla(world, ['set', 'task', 't', 'schedule=daily at 9am']);
   expect(file('tasks/t.md')).toMatch(/# mine\r\n[^]*type: recurring\r\n/);
+  const quiet = await flotilla(world, ['set', 'heartbeat', 'B', 'schedule=daily at 9am', 'active_hours=20:00-22:00']);
+  expect(quiet.stderr).toContain('It will not start by the clock');
   await flotilla(world, ['set', 'task', 't', 'schedule=']);
   expect(file('tasks/t.md')).toBe(task.replace('agent: a', 'agent: a\r\ntype: immediate'));
 
@@ -40,8 +42,11 @@ test('new and set write what is implied, keep the rest of a file, and refuse wha
       ['set', 'task', 't', 'schedule=daily', 'at', '9'],
       ['set', 'task', 't', 'agent=c'],
       ['set', 'task', 't', '--prompt', '-'],
+      ['set', 'agent', 'a', 'blocked_tools=Bash', 'blocked_tools=Edit'],
+      ['set', 'task', 't', '=x'],
+      ['config', 'set', 'daily_budget_usd', ''],
     ].map(async (args) => (await flotillaJson(world, args)).value.error.code),
   );
-  expect(refused).toEqual(['conflict', 'usage', 'invalid', 'usage']);
+  expect(refused).toEqual(['conflict', 'usage', 'invalid', 'usage', 'usage', 'usage', 'usage']);
   expect(filesIn(world.work)).toEqual(before);
 });

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { signInLink } from '../../src/api/serve.ts';
 import { apiServer } from '../../src/api/server.ts';
-import { flotillaJson, startServe } from '../support/cli.ts';
+import { flotilla, flotillaJson, startServe } from '../support/cli.ts';
 import { agentFiles, startEngine, taskFile, writeFleet } from '../support/fleet.ts';
 import { testWorld } from '../support/harness.ts';
 import { writeFiles } from '../support/world.ts';
@@ -12,11 +12,12 @@ import { writeFiles } from '../support/world.ts';
 const redeem = (link, body = JSON.stringify({ code: link.split('#code=')[1] })) =>
   fetch(`${new URL(link).origin}/api/sign-in`, { method: 'POST', body });
 
-test('serve prints a link that signs in once, never the token, and a second serve gives a fresh one', async () => {
+test('an engine with no terminal logs no code or token, and each further serve gives a link that signs in once', async () => {
   const world = await testWorld();
   writeFleet(world, agentFiles('scout'));
   const serve = await startServe(world);
-  const [link] = /http:\S+/.exec(serve.stdout);
+  expect(serve.stdout).toContain(`${serve.url}. For a link`);
+  const [link] = /http:\S+/.exec((await flotilla(world, ['serve'])).stdout);
   expect(await (await redeem(link)).json()).toMatchObject({ token: serve.token });
   expect((await redeem(link)).status).toBe(401);
 

@@ -71,19 +71,22 @@ async function newUser() {
   const serve = await startServe(world, { bin: join(prefix, 'bin/flotilla') });
   const dashboard = await openDashboard(world, '/', { serve });
 
-  /** Quickens the heartbeat: it must cost nothing until there is a commit, and report that only once. */
+  /** Quickens the heartbeat: it must cost nothing until there is a commit, and report that once, even if the first try is stopped. */
   async function expectWatching() {
     const skips = async () => (await serve.client.call('skips.list', { job: 'heartbeat:watcher' }))[0]?.at ?? '';
     const runs = () => serve.client.call('runs.list', { agent: 'watcher' });
     await sh('flotilla set heartbeat watcher schedule="*/2 * * * * *"');
     await expect.poll(skips).not.toBe('');
     expect(await runs()).toEqual([]);
-    world.model.script({ when: 'Raise the prices', text: 'The prices went up.' });
+    world.model.script({ when: 'Raise the prices', text: 'Looking', hang: true });
     commit('Raise the prices');
+    await expect.poll(() => world.model.requests.some(({ text }) => text.includes('Raise the prices'))).toBe(true);
+    world.model.script({ when: 'Raise the prices', text: 'The prices went up.' });
+    await sh('flotilla stop watcher');
     await received(/The prices went up/);
     const reported = new Date().toISOString();
     await expect.poll(async () => (await skips()) > reported).toBe(true);
-    expect(await runs()).toMatchObject([{ status: 'success', adapter: 'codex' }]);
+    expect(await runs()).toMatchObject([{ status: 'success', adapter: 'codex' }, { status: 'cancelled' }]);
     await sh('flotilla pause watcher');
   }
   return { world, telegram, sh, received, expectWatching, ...dashboard };

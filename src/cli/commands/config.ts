@@ -39,7 +39,11 @@ export function configCommands(shell: Shell): void {
   config
     .command('set <setting> <value>')
     .description('change one')
-    .action((key: string, text: string) => set(key, text));
+    .action((key: string, text: string) => {
+      // An unset variable must not lift a budget.
+      if (!text.trim()) throw new Fault('usage', `The value is empty. To remove it: flotilla config unset ${key}`);
+      return set(key, text);
+    });
   config
     .command('unset <setting>')
     .description('return one to its default')
