@@ -34,13 +34,17 @@ export const hashOf = ({ text, sidecar }: Body): string =>
     .digest('base64url')
     .slice(0, 22);
 
-export const stampAt = (store: Catalog, path: string): string =>
-  [path, ...[path, ...sidecarsOf(path)].map((each) => stampOf(store.fileOf(each)))].join('|');
+/** A note's `stamp` as its files are now. */
+export function stampAt(store: Catalog, path: string): string {
+  const [own, ...sidecars] = [path, ...sidecarsOf(path)].map((each) => stampOf(store.fileOf(each)));
+  return `${path}|${own}|${sidecars.find(Boolean) ?? ''}`;
+}
 
 /** Notes with a project, by key. Where several have one key, the one in use counts, and then the latest. */
-export function copiesIn(store: Catalog): Map<string, Omit<Copy, 'stamp'>> {
-  const rows = store.db.all<{ path: string; id: string; project: string; status: string }>(
-    `SELECT path, id, summary ->> 'project' AS project, summary ->> 'status' AS status FROM notes WHERE project IS NOT NULL
+export function copiesIn(store: Catalog): Map<string, Copy> {
+  const rows = store.db.all<Omit<Copy, 'archived'> & { id: string }>(
+    `SELECT path, id, summary ->> 'project' AS project, summary ->> 'status' AS status,
+       path || '|' || stamp || '|' || sidecar_stamp AS stamp FROM notes WHERE project IS NOT NULL
      ORDER BY status = 'active', status != 'archived', coalesce(summary ->> 'updated', summary ->> 'created'), path`,
   );
   return new Map(rows.map((row) => [keyOf(row), { ...row, archived: isArchived(row.path) }]));

@@ -104,7 +104,7 @@ class Sync {
   }
 
   /** Notes that came from another workspace stay out of this one. */
-  private mayPublish({ path, project }: Omit<Copy, 'stamp'>): boolean {
+  private mayPublish({ path, project }: Copy): boolean {
     return isReceived(path) ? path.includes(`/${this.folder}/`) : this.projects.has(project);
   }
 
@@ -118,8 +118,7 @@ class Sync {
       ([key, copy]) => this.mayPublish(copy) && (copy.status === 'active' || links.has(key)),
     );
     return [...new Set([...rows.keys(), ...fresh.map(([key]) => key)])].flatMap((key) => {
-      const [found, row, link] = [copies.get(key), rows.get(key), links.get(key)];
-      const copy = found && { ...found, stamp: stampAt(store, found.path) };
+      const [copy, row, link] = [copies.get(key), rows.get(key), links.get(key)];
       const unchanged = link && link.stamp === copy?.stamp && link.version === row?.version && link.hash === row.hash;
       // Its file is in mid-edit, or has been made another note. Fetching it again would double it.
       const altered = !copy && link && existsSync(store.fileOf(link.path));
