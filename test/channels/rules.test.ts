@@ -5,6 +5,7 @@ import { machineName } from '../../src/platform/machine.ts';
 import { DAY } from '../../src/platform/time.ts';
 import { deferred } from '../../src/sdk/deferred.ts';
 import { agentFiles, settingsFile, taskFile, writeFleet } from '../support/fleet.ts';
+import { useSamples, writeNotes } from '../learnings/support.ts';
 import { approval } from './echo.ts';
 import { openChannel, until } from './setup.ts';
 
@@ -397,4 +398,21 @@ describe.concurrent('one platform', () => {
     ]);
     t.expect([kit.platform.identifies, kit.platform.menu.includes('run')]).toEqual([1, true]);
   });
+});
+
+test("the owner's learnings stay out of a channel once it admits a second person", async (t) => {
+  const kit = await openChannel(t, 'telegram');
+  const { world, platform, turns } = kit;
+  useSamples(world);
+  const asked = async (count) => {
+    platform.say(platform.dm(), 'Add up the invoice amounts');
+    await until(() => turns.length === count);
+    const { text, options } = turns.at(-1);
+    return [text.includes('integer cents'), options.tools.some(({ name }) => name === 'recall_learnings')];
+  };
+  t.expect(await asked(1)).toEqual([true, true]);
+  writeNotes(world, { later: { title: 'Invoice amounts add up in integer cents only' } });
+  const { allowed_users } = kit.fleet.engine.vault.fleet.get('channel', 'bot');
+  await kit.call('item.save', { kind: 'channel', name: 'bot', fields: { allowed_users: [...allowed_users, '77'] } });
+  t.expect(await asked(2)).toEqual([false, false]);
 });

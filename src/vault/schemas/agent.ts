@@ -112,11 +112,7 @@ export const configSchema = z.object({
   manage_fleet: defaulted(flag, false, 'Gives it the tools that manage the fleet'),
   ask_agents: defaulted(references, [], 'Agents that it may hand work to'),
   auto_compact_threshold: defaulted(number, 85, 'Percent of context at which a chat is compacted. 0 turns it off'),
-  learnings: defaulted(
-    flag,
-    true,
-    "Whether it is given the user's learnings. Turn it off for an agent that others talk to",
-  ),
+  learnings: defaulted(flag, true, "Whether it is given the user's learnings"),
   memory: defaulted(flag, false, 'Whether it keeps a memory'),
   memory_token_budget: defaulted(integer(1), 1500, 'How much of it goes into the prompt'),
   reflection_enabled: defaulted(flag, false, 'Whether it tidies its memory on a schedule'),
