@@ -56,7 +56,7 @@ export async function init(shell: Shell, folder: string | undefined): Promise<vo
     const size = `${counted(agents, 'agent')} and ${counted(tasks, 'task')}`;
     say(`${adopted ? 'Found' : 'Created'} a fleet of ${size} in ${vault.path()}.`);
     if (carriedOver) say("Agent Fleet's settings are carried over to settings.md. No existing file was changed.");
-    const budget = fleet.settings.daily_budget_usd ?? 0;
+    const budget = fleet.settings.daily_budget_usd;
     if (budget > 0) say(`It may spend $${budget} a day. To change that: flotilla config set daily_budget_usd N`);
     say('\nNext:');
     if (relative('.', root)) say(`  cd ${JSON.stringify(relative('.', root))}`);

@@ -77,8 +77,6 @@ export async function serveUntilStopped(shell: Shell, { port, open }: { port?: n
     `${root}: ${counted(fleet.all('agent').length, 'agent')}, ${counted(fleet.all('task').length, 'task')}. Ctrl-C stops it.`,
   );
   if (errors > 0) note(`The vault has ${counted(errors, 'error')}. Run \`flotilla check\`.`, 'yellow');
-  if (fleet.settings.daily_budget_usd === undefined && fleet.settings.monthly_budget_usd === undefined)
-    note('Spending has no limit. To set one: `flotilla config set daily_budget_usd 10`.', 'yellow');
   const standby = standbyReason(engine);
   if (standby) note(standby, 'yellow');
   await stopped;

@@ -11,9 +11,6 @@ import { applyPlan, planChange, planSettings } from './changes.ts';
 import { FLEET_FOLDER } from './find.ts';
 import { Vault } from './vault.ts';
 
-/** Enough for a day of real use, and little enough that a forgotten heartbeat is an annoyance. */
-const FIRST_DAILY_BUDGET_USD = 10;
-
 const SETTINGS_NOTE = 'Settings for the whole fleet. `flotilla config` lists every key.';
 
 /** Creates a starter fleet, or adopts the one that is there by adding `settings.md`. No existing file is changed. */
@@ -29,7 +26,7 @@ export function initVault(folder: string, env: Env): { vault: Vault; adopted: bo
   const { settings, machine } = agentFleetData(vault.root);
   const carriedOver = Boolean(settings.text) && !existsSync(vault.path('settings.md'));
   if (!existsSync(vault.path('settings.md')))
-    applyPlan(vault, planSettings(vault, { daily_budget_usd: FIRST_DAILY_BUDGET_USD }, SETTINGS_NOTE));
+    applyPlan(vault, planSettings(vault, { daily_budget_usd: vault.fleet.settings.daily_budget_usd }, SETTINGS_NOTE));
   // The plugin's settings may have been synced from a machine with other paths.
   const paths = Object.entries(machine).filter(
     ([key, path]) => path && existsSync(path) && !(key in machineSettings(env)),

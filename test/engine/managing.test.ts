@@ -92,7 +92,10 @@ describe('ask_agent', () => {
       { agent: 'a', status: 'stopped' },
       { agent: 'b', status: 'stopped', cost_usd: 0.6 },
     ]);
-    expect((await fleet.call('overview')).budgets).toMatchObject([{ agent: 'a', spent_usd: expect.closeTo(0.6) }]);
+    expect((await fleet.call('overview')).budgets).toMatchObject([
+      { limit_usd: 10 },
+      { agent: 'a', spent_usd: expect.closeTo(0.6) },
+    ]);
   });
 });
 

@@ -36,6 +36,8 @@ export const settingsSchema = z.object({
   max_concurrent_runs: defaulted(integer(1, 64), 2, 'Runs at one time'),
   ...caps,
   ...budgets,
+  // Enough for a day of real use, and little enough that a forgotten heartbeat is an annoyance.
+  daily_budget_usd: defaulted(dollars, 10, 'Dollars for a calendar day, over every kind of turn. 0 means no budget'),
   prices: defaulted(
     mapOf(price),
     {},
