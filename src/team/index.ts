@@ -57,12 +57,15 @@ export class Team {
     });
     // `flotilla team join` and `leave` need no vault, so they cannot tell its engine.
     let joined = this.mirror.isSet;
-    const look = async () => {
-      if (joined === this.mirror.isSet) return;
-      joined = !joined;
-      bus.emit({ type: 'secrets.changed', name: URL_SECRET });
-    };
-    this.looking = setInterval(() => void look().catch(bus.reportOnce), LOOK_EVERY_MS);
+    this.looking = setInterval(() => {
+      try {
+        if (joined === this.mirror.isSet) return;
+        joined = !joined;
+        bus.emit({ type: 'secrets.changed', name: URL_SECRET });
+      } catch (error) {
+        bus.reportOnce(error);
+      }
+    }, LOOK_EVERY_MS);
     this.sync();
   }
 
