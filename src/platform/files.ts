@@ -4,14 +4,11 @@ import {
   accessSync,
   chmodSync,
   chownSync,
-  closeSync,
   constants,
   existsSync,
   mkdirSync,
-  openSync,
   readdirSync,
   readFileSync,
-  readSync,
   realpathSync,
   renameSync,
   rmSync,
@@ -26,36 +23,14 @@ import { explain, Fault, isMissing } from './errors.ts';
 export const MEGABYTE = 1024 * 1024;
 export const MAX_FILE_BYTES = 10 * MEGABYTE;
 
-const small = Buffer.allocUnsafeSlow(64 * 1024);
-
-/** Most files are small, and reading one straight into a buffer takes half as long as asking about it first. */
-function readSmall(path: string): Buffer | undefined {
-  let file;
-  try {
-    // Or opening a pipe would wait for its writer.
-    file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-    let size = 0;
-    for (let more = 1; more > 0 && size < small.length; size += more)
-      more = readSync(file, small, size, small.length - size, size);
-    return size > 0 && size < small.length ? small.subarray(0, size) : undefined;
-  } catch (error) {
-    // The long way says what else is wrong.
-    if (isMissing(error)) throw error;
-    return undefined;
-  } finally {
-    if (file !== undefined) closeSync(file);
-  }
-}
-
 /** The file's text with its BOM, or nothing if there is no such file. */
 export function readText(path: string, maxBytes = MAX_FILE_BYTES): string | undefined {
   try {
-    let bytes = readSmall(path);
-    const stat = bytes ? undefined : statSync(path);
-    if (stat && !stat.isFile()) return undefined;
-    if ((stat?.size ?? bytes?.length ?? 0) > maxBytes)
+    const stat = statSync(path);
+    if (!stat.isFile()) return undefined;
+    if (stat.size > maxBytes)
       throw new Fault('invalid', `The file is over ${maxBytes / MEGABYTE} MB. Make it smaller.`);
-    bytes ??= readFileSync(path);
+    const bytes = readFileSync(path);
     if (!isUtf8(bytes)) throw new Fault('invalid', 'The file is not UTF-8 text. Save it as UTF-8.');
     return bytes.toString();
   } catch (error) {
