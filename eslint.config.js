@@ -71,6 +71,19 @@ export default defineConfig(
     plugins: { flotilla: { rules: { 'import-direction': importDirection } } },
     rules: { 'flotilla/import-direction': 'error', '@typescript-eslint/no-non-null-assertion': 'error' },
   },
+  {
+    files: ['test/**'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector:
+            'ExpressionStatement > CallExpression:matches([callee.object.name=fc], [callee.name=/^(check|holds)$/])',
+          message: 'Await a property, or the test passes without it.',
+        },
+      ],
+    },
+  },
   // The rules of Obsidian's community directory. They read manifest.json.
   {
     files: ['src/obsidian/**/*.{ts,tsx}'],

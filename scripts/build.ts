@@ -56,7 +56,7 @@ function licences(metafiles: Metafile[]): string {
 }
 
 rmSync('dist', { recursive: true, force: true });
-const node = { bundle: true, platform: 'node', target: 'node20.19', external: NATIVE } satisfies BuildOptions;
+const node = { bundle: true, platform: 'node', target: 'node26', external: NATIVE } satisfies BuildOptions;
 const own: BuildOptions[] = [
   { ...node, entryPoints: ['src/cli/launch.ts'], outfile: 'dist/flotilla.js', banner: { js: '#!/usr/bin/env node' } },
   {
@@ -101,4 +101,6 @@ writeFileSync('dist/sdk/package.json', '{ "type": "module" }\n');
 chmodSync('dist/flotilla.js', 0o755);
 writeFileSync('dist/LICENSES.txt', licences(results.map((result) => result.metafile)));
 if (!process.argv.includes('--no-types'))
-  execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'tsconfig.sdk.json'], { stdio: 'inherit' });
+  execFileSync(process.execPath, ['node_modules/@typescript/native/bin/tsc', '-p', 'tsconfig.sdk.json'], {
+    stdio: 'inherit',
+  });

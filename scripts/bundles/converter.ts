@@ -9,7 +9,7 @@ export default [
     minify: true,
     legalComments: 'none',
     platform: 'node',
-    target: 'node20.19',
+    target: 'node26',
     format: 'cjs',
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': '__url' },

@@ -19,7 +19,7 @@ const common = {
   bundle: true,
   minify: true,
   platform: 'node',
-  target: 'node20.19',
+  target: 'node26',
   format: 'cjs',
   supported: { 'dynamic-import': false },
   external: Object.keys(manifest.dependencies),

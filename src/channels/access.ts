@@ -17,12 +17,10 @@ export const agentsOf = (fleet: Fleet, { default_agent, allowed_agents }: Channe
 export const laneOf = ({ per_user_sessions }: Channel, { conversation, direct, user }: Incoming): string =>
   per_user_sessions && !direct && !conversation.includes(':user:') ? `${conversation}:user:${user}` : conversation;
 
-const escaped = (name: string) => name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-
 /** `@name`, `name:` or `use name` at the start. The last must be the whole message, or end in a colon. */
 export function switchIn(text: string, agents: Agent[]): { agent: Agent; rest: string } | undefined {
   for (const agent of agents.toSorted((a, b) => b.name.length - a.name.length)) {
-    const name = escaped(agent.name);
+    const name = RegExp.escape(agent.name);
     const prefix = new RegExp(`^(?:@${name}[:,.]?|${name}:|use ${name}(?::|\\.?$))(?:\\s+|$)`, 'i');
     const normal = text.normalize();
     if (prefix.test(normal)) return { agent, rest: normal.replace(prefix, '') };

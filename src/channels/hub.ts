@@ -1,7 +1,7 @@
 import { secretName } from '../platform/secrets.ts';
 import type { Approval } from '../runs/approvals.ts';
 import { standbyReason } from '../schedule/index.ts';
-import { settlesWithin } from '../sdk/deferred.ts';
+import { settlesWithin } from '../sdk/waiting.ts';
 import type { Channel } from '../vault/schemas/channel.ts';
 import { REQUEST_TIMEOUT_MS } from './adapter.ts';
 import { Asking } from './asking.ts';

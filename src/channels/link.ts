@@ -4,7 +4,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { explain } from '../platform/errors.ts';
 import { iso, MINUTE } from '../platform/time.ts';
 import type { Runtime } from '../runs/index.ts';
-import { deferred } from '../sdk/deferred.ts';
 import { Failure, type Incoming, type Listener } from './adapter.ts';
 import { CATCH_UP_MS, type Inbox } from './inbox.ts';
 import { openAdapter } from './platforms.ts';
@@ -129,7 +128,7 @@ export class Link {
   private listener(sender: Sender, signal: AbortSignal): Listener {
     const { receiver } = this;
     // New messages wait for the missed ones, so that a conversation keeps its order.
-    const caughtUp = deferred<void>();
+    const caughtUp = Promise.withResolvers<void>();
     signal.addEventListener('abort', () => caughtUp.resolve());
     const take = async (message: Incoming) => {
       await caughtUp.promise;

@@ -1,5 +1,4 @@
 import { explain } from '../platform/errors.ts';
-import { deferred, type Deferred } from '../sdk/deferred.ts';
 import { Exchange, type Parts } from './exchange.ts';
 import { NO_STATS } from './format.ts';
 import { newMessage, outcomeOf } from './messages.ts';
@@ -8,7 +7,7 @@ import type { Request } from './request.ts';
 import type { Change, Message, Outcome, State, Stats } from './types.ts';
 
 interface Job extends Request {
-  outcome: Deferred<Outcome>;
+  outcome: PromiseWithResolvers<Outcome>;
   stopped?: boolean;
 }
 
@@ -47,7 +46,7 @@ export class Busy {
   }
 
   add(request: Request): Promise<Outcome> {
-    const job = { ...request, outcome: deferred<Outcome>() };
+    const job = { ...request, outcome: Promise.withResolvers<Outcome>() };
     if (job.message) this.parts.journal.put(this.place, job.message, null);
     this.waiting.push(job);
     if (this.exchange) {

@@ -16,7 +16,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isMissing } from '../platform/errors.ts';
 import { VERSION } from '../platform/package.ts';
 import { DAY } from '../platform/time.ts';
-import { unlessAborted } from '../sdk/deferred.ts';
+import { unlessAborted } from '../sdk/waiting.ts';
 import { lastWords } from '../sdk/process/cli-process.ts';
 import { Authorizer } from './authorizer.ts';
 import { withoutSecrets, type Credentials } from './credentials.ts';

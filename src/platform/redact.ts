@@ -1,3 +1,4 @@
+import type { SecretLintRuleHandlerCreator } from '@secretlint/types';
 import type { Env } from './state.ts';
 
 export const MASK = '[redacted]';
@@ -49,7 +50,7 @@ async function loadScanner() {
   return async (content: string) => {
     const ranges: Range[] = [];
     const context = { createTranslator: () => () => '', report: ({ range }: { range: Range }) => ranges.push(range) };
-    for (const rule of rules)
+    for (const rule of rules as SecretLintRuleHandlerCreator[])
       await rule.create(context as never, {}).file?.({ content, filePath: 'text.md', ext: '.md' } as never);
     return ranges;
   };

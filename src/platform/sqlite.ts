@@ -1,22 +1,12 @@
 import { appendFileSync, existsSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { basename, dirname, join } from 'node:path';
-import type * as Sqlite from '@photostructure/sqlite';
+import type { DatabaseSync, StatementSync } from 'node:sqlite';
 import { explain, Fault } from './errors.ts';
 
 export type SqlValue = string | number | null | Uint8Array;
 
 /** Loaded on first use: most commands never open a database. */
-function sqlite(): typeof Sqlite {
-  // It finds its folder from a stack trace, and a trace that reaches into our bundle takes milliseconds to write.
-  const { stackTraceLimit } = Error;
-  Error.stackTraceLimit = 3;
-  try {
-    return createRequire(import.meta.url)('@photostructure/sqlite') as typeof Sqlite;
-  } finally {
-    Error.stackTraceLimit = stackTraceLimit;
-  }
-}
+const sqlite = () => process.getBuiltinModule('node:sqlite');
 
 export interface DatabaseOptions {
   /** False for an index: it is not flushed to disk at each commit, and no copy is kept if it is damaged. */
@@ -44,8 +34,8 @@ export const identityOf = (path: string): bigint | undefined =>
 export class Database {
   /** How long to wait for another process's lock. Set it before the first use. */
   patienceMs = 30_000;
-  private connection?: Sqlite.DatabaseSyncInstance;
-  private readonly statements = new Map<string, Sqlite.StatementSyncInstance>();
+  private connection?: DatabaseSync;
+  private readonly statements = new Map<string, StatementSync>();
   private readonly parts = new Map<string, string[]>();
   private readonly resetListeners: (() => void)[] = [];
   private lossListener?: (keptAs: string) => void;
@@ -187,13 +177,13 @@ export class Database {
     this.connection = undefined;
   }
 
-  private statement(sql: string): Sqlite.StatementSyncInstance {
+  private statement(sql: string): StatementSync {
     let statement = this.statements.get(sql);
     if (!statement) this.statements.set(sql, (statement = this.open().prepare(sql)));
     return statement;
   }
 
-  private open(): Sqlite.DatabaseSyncInstance {
+  private open(): DatabaseSync {
     if (this.closed) throw new Fault('unavailable', 'The engine has stopped.');
     try {
       return this.connection ?? this.connect();
@@ -206,7 +196,7 @@ export class Database {
     }
   }
 
-  private connect(): Sqlite.DatabaseSyncInstance {
+  private connect(): DatabaseSync {
     const path = this.path();
     const connection = (this.connection = new (sqlite().DatabaseSync)(path, { timeout: this.patienceMs }));
     this.identity = identityOf(path);

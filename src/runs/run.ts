@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Fault } from '../platform/errors.ts';
 import { redactValue } from '../platform/redact.ts';
 import { iso, MINUTE } from '../platform/time.ts';
-import { unlessAborted } from '../sdk/deferred.ts';
+import { unlessAborted } from '../sdk/waiting.ts';
 import { AgentError, type AgentEvent, type TurnResult } from '../sdk/index.ts';
 import { formatRunLog, runLogPath, type RunLog } from '../vault/run-log.ts';
 import { agentFor, type TurnContext, type TurnOverrides } from './context.ts';

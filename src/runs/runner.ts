@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { explain, Fault } from '../platform/errors.ts';
 import { iso } from '../platform/time.ts';
-import { deferred, type Deferred } from '../sdk/deferred.ts';
 import { OWNER_MARK } from '../sdk/index.ts';
 import { recordOf, type RunLog } from '../vault/run-log.ts';
 import type { RunRecord } from '../vault/schemas/run.ts';
@@ -46,14 +45,14 @@ interface Entry {
   id: string;
   request: RunRequest;
   queued: number;
-  done: Deferred<RunLog>;
+  done: PromiseWithResolvers<RunLog>;
   parent?: TurnContext;
   run?: Run;
   /** Its log as it began. */
   claim?: RunLog;
   waits: number;
   /** Set while it has finished waiting and wants its place back. */
-  resuming?: Deferred<undefined>;
+  resuming?: PromiseWithResolvers<undefined>;
   heldBy?: string;
   /** A run on a worker takes a place there, and none here. */
   worker?: string;
@@ -113,7 +112,7 @@ export class Runner {
 
   /** Takes on a run that is in the queue already. */
   enter(id: string, request: RunRequest, parent?: TurnContext): void {
-    this.entries.set(id, { id, request, parent, queued: this.core.now(), done: deferred(), waits: 0 });
+    this.entries.set(id, { id, request, parent, queued: this.core.now(), done: Promise.withResolvers(), waits: 0 });
     this.core.bus.emit({ type: 'run.queued', run_id: id, request });
     this.wake();
   }
@@ -298,7 +297,7 @@ export class Runner {
       this.hold(entry, undefined);
       const signal = entry.run?.signal;
       if (--entry.waits === 0 && signal && !signal.aborted) {
-        const place = (entry.resuming ??= deferred());
+        const place = (entry.resuming ??= Promise.withResolvers());
         signal.addEventListener('abort', () => place.resolve(undefined), { once: true });
         this.wake();
         await place.promise;

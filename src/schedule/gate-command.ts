@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { withoutStoredSecrets } from '../platform/redact.ts';
 import type { Env } from '../platform/state.ts';
-import { settlesWithin } from '../sdk/deferred.ts';
+import { settlesWithin } from '../sdk/waiting.ts';
 import { endTree, MARK_VARIABLE, newMark } from '../sdk/process/tree.ts';
 
 const TIMEOUT_MS = 30_000;

@@ -3,7 +3,7 @@ import { DAY, HOUR, iso } from '../platform/time.ts';
 import type { Runtime } from '../runs/index.ts';
 import { scopesOf } from '../runs/pauses.ts';
 import { isAutomatic } from '../runs/request.ts';
-import { settlesWithin } from '../sdk/deferred.ts';
+import { settlesWithin } from '../sdk/waiting.ts';
 import type { Fleet } from '../vault/fleet.ts';
 import { isActive } from '../vault/schedule.ts';
 import { Clock } from './clock.ts';

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import type { Driver, TurnEnd, TurnHost } from './backend.ts';
 import { Countdown } from './countdown.ts';
-import { deferred, settlesWithin } from './deferred.ts';
+import { settlesWithin } from './waiting.ts';
 import { AgentError, asAgentError, messageOf } from './errors.ts';
 import type { AgentEvent, Answer, Tokens, TurnResult, Usage, UserRequest } from './events.ts';
 import { checkedAnswer } from './json-schema.ts';
@@ -35,8 +35,8 @@ export interface TurnSetup {
 export class ActiveTurn implements TurnHost {
   readonly stream = new TurnStream();
   private readonly abort = new AbortController();
-  private readonly stopped = deferred<Answer>();
-  private readonly finished = deferred<undefined>();
+  private readonly stopped = Promise.withResolvers<Answer>();
+  private readonly finished = Promise.withResolvers<undefined>();
   private readonly runningTools = new Set<string>();
   private readonly passes = new Map<string, () => void>();
   private readonly volume = new Volume();

@@ -1,13 +1,21 @@
-import { Validator } from '@cfworker/json-schema';
+import { validate } from '@cfworker/json-schema';
 import { AgentError, messageOf } from './errors.ts';
 import type { JsonSchema } from './options.ts';
 
 /** What is wrong with `value`, or nothing if it fits. */
 export function mismatch(schema: JsonSchema, value: unknown): string | undefined {
-  // The validator annotates the schema that it is given.
-  const { errors } = new Validator(structuredClone(schema), '2019-09').validate(value);
+  const { errors } = validate(value, schema);
   const deepest = errors.at(-1);
   return deepest && `${deepest.instanceLocation}: ${deepest.error}`;
+}
+
+/** The same for an output schema, which is the user's and may itself be wrong. */
+export function outputMismatch(schema: JsonSchema, value: unknown): string | undefined {
+  try {
+    return mismatch(schema, value);
+  } catch (cause) {
+    throw new AgentError('config', `The output schema is not valid: ${messageOf(cause)}`, { cause });
+  }
 }
 
 /** The structured answer of a turn: the CLI's, or else the last message read as JSON. */
@@ -18,12 +26,7 @@ export function checkedAnswer(schema: JsonSchema, output: unknown, text: string)
   } catch (cause) {
     throw new AgentError('output', 'The agent gave no structured answer.', { cause });
   }
-  let problem: string | undefined;
-  try {
-    problem = mismatch(schema, answer);
-  } catch (cause) {
-    throw new AgentError('config', `The output schema is not valid: ${messageOf(cause)}`, { cause });
-  }
+  const problem = outputMismatch(schema, answer);
   if (problem) throw new AgentError('output', `The answer does not fit the schema. ${problem}`);
   return answer;
 }

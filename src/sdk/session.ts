@@ -6,6 +6,7 @@ import { BACKENDS } from './backends.ts';
 import { environmentOf } from './environment.ts';
 import { AgentError } from './errors.ts';
 import type { Usage } from './events.ts';
+import { outputMismatch } from './json-schema.ts';
 import { addUsage, limitReached, NO_USAGE } from './meter.ts';
 import type { BackendName, Limits, SendOptions, SessionOptions } from './options.ts';
 import { buildPolicy } from './permissions/policy.ts';
@@ -26,6 +27,8 @@ export async function startSession(given: SessionOptions): Promise<Session> {
   if (!statSync(options.cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw new AgentError('config', `The working directory ${options.cwd} does not exist.`);
   }
+  // A schema in a draft that cannot be checked fails now, and not once the answer is paid for.
+  if (options.outputSchema) outputMismatch(options.outputSchema, {});
   const refusal = limitReached(NO_USAGE, options.limits);
   if (refusal) throw refusal;
   const policy = policyOf(options);

@@ -1,4 +1,3 @@
-import { deferred } from './deferred.ts';
 import type { AgentEvent, TurnResult } from './events.ts';
 
 /**
@@ -10,15 +9,15 @@ export interface Turn extends AsyncIterable<AgentEvent>, PromiseLike<TurnResult>
 /** The producer's side of a `Turn`. Every iteration starts from the first event. */
 export class TurnStream implements Turn {
   private readonly events: AgentEvent[] = [];
-  private readonly result = deferred<TurnResult>();
-  private arrival = deferred<undefined>();
+  private readonly result = Promise.withResolvers<TurnResult>();
+  private arrival = Promise.withResolvers<undefined>();
 
   readonly then: Turn['then'] = (fulfilled, rejected) => this.result.promise.then(fulfilled, rejected);
 
   push(event: AgentEvent): void {
     this.events.push(event);
     this.arrival.resolve(undefined);
-    this.arrival = deferred();
+    this.arrival = Promise.withResolvers();
     if (event.type === 'done') this.result.resolve(event.result);
   }
 

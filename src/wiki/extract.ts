@@ -61,7 +61,7 @@ async function convert(format: Format, bytes: Buffer, signal: AbortSignal, { sec
     if (typeof code === 'string') throw error;
     const reason =
       stderr && !killed
-        ? `It cannot be read as ${format}: ${clipped(stderr.trim(), MAX_REASON_CHARS)}`
+        ? `It cannot be read as ${format}: ${clipped(String(stderr).trim(), MAX_REASON_CHARS)}`
         : `Reading it takes over ${seconds} seconds or ${megabytes} MB of memory. Split it, or export it as text.`;
     throw new Fault('invalid', reason);
   }

@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test, vi } from 'vitest';
-import { deferred } from '../../src/sdk/deferred.ts';
 import { filesIn } from '../support/cli.ts';
 import { taskFile } from '../support/fleet.ts';
 import { approval } from './echo.ts';
@@ -107,7 +106,7 @@ describe.concurrent.each(TYPES)('%s', (type) => {
 
   test('streams by editing one message, and /stop ends the turn', async (t) => {
     const kit = await openChannel(t, type, { channel: { stream: true } });
-    const [more, finish] = [deferred(), deferred()];
+    const [more, finish] = [Promise.withResolvers(), Promise.withResolvers()];
     kit.answer = async ({ write, said, stopped }) => {
       write(`Working on ${said} now `);
       if (said === 'forever') return stopped;

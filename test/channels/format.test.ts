@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { fenced, literal } from '../../src/channels/format/compose.ts';
 import { DISCORD, discordMarkdown } from '../../src/channels/format/discord.ts';
@@ -42,8 +42,8 @@ const ink = (text) => text.replace(/\s/g, '');
 const inkOf = (blocks) => ink(blocks.map(({ spans }) => textOf(spans)).join(''));
 
 describe.each(Object.entries(DIALECTS))('%s', (_name, { measure, shown, wire = shown }) => {
-  test('any markdown splits into messages that fit, are well formed, and lose nothing', () => {
-    fc.assert(
+  test('any markdown splits into messages that fit, are well formed, and lose nothing', async () => {
+    await fc.assert(
       fc.property(markdown, fc.integer({ min: 150, max: 400 }), (text, limit) => {
         const blocks = parseMarkdown(text);
         const messages = split(blocks, { ...measure, limit });
@@ -58,9 +58,9 @@ describe.each(Object.entries(DIALECTS))('%s', (_name, { measure, shown, wire = s
     );
   });
 
-  test('literal text and fenced code arrive as they were', () => {
+  test('literal text and fenced code arrive as they were', async () => {
     const line = fc.array(fc.constantFrom(...'*_~`\\[]()<>&|#!a1 @-', '```', '&lt;'), { size: 'medium' });
-    fc.assert(
+    await fc.assert(
       fc.property(line, (chars) => {
         const text = `x${chars.join('')}x`;
         expect(shown(parseMarkdown(literal(text)))).toBe(text.replace(/ +/g, ' '));

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { describe, test, vi } from 'vitest';
 import { machineName } from '../../src/platform/machine.ts';
 import { DAY } from '../../src/platform/time.ts';
-import { deferred } from '../../src/sdk/deferred.ts';
 import { agentFiles, settingsFile, taskFile, writeFleet } from '../support/fleet.ts';
 import { useSamples, writeNotes } from '../learnings/support.ts';
 import { approval } from './echo.ts';
@@ -82,7 +81,7 @@ describe.concurrent('on any platform', () => {
       channel: { stream: true },
       files: agentFiles('scout', undefined, { env: { SHOP_TOKEN: secret } }),
     });
-    const seen = deferred();
+    const seen = Promise.withResolvers();
     kit.answer = async ({ write, ask }) => {
       write(`It is ${secret} or ${secret.slice(0, 10)}`);
       await seen.promise;
@@ -136,7 +135,7 @@ describe.concurrent('on any platform', () => {
   test('the reply to a streamed turn comes below its approval, and anew if its draft was deleted', async (t) => {
     const kit = await openChannel(t, 'telegram', { channel: { stream: true } });
     const { platform } = kit;
-    const [seen, deleted] = [deferred(), deferred()];
+    const [seen, deleted] = [Promise.withResolvers(), Promise.withResolvers()];
     kit.answer = async ({ write, ask }) => {
       write('Let me look ');
       await seen.promise;
@@ -401,7 +400,7 @@ describe.concurrent('one platform', () => {
 });
 
 test("the owner's learnings stay out of a channel once it admits a second person", async (t) => {
-  const kit = await openChannel(t, 'telegram');
+  const kit = await openChannel(t, 'telegram', { channel: { allowed_users: ['1001'] } });
   const { world, platform, turns } = kit;
   useSamples(world);
   const asked = async (count) => {

@@ -1,6 +1,6 @@
 import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { marked } from 'marked';
 import { describe, expect, test, vi } from 'vitest';
 import { formatTranscript, parseTranscript } from '../../src/chat/format.ts';
@@ -94,11 +94,11 @@ describe("Agent Fleet's conversations", () => {
   });
 });
 
-test('the file is plain JSON, whatever is in it', () => {
+test('the file is plain JSON, whatever is in it', async () => {
   const message = fc.record({ id: fc.uuid(), role: fc.constant('user'), content: fc.string({ unit: 'binary' }) });
   const name = fc.oneof(fc.string(), fc.constant('\n  "messages": ['));
   const transcript = fc.record({ name, other: fc.record({ messages: fc.jsonValue() }), messages: fc.array(message) });
-  fc.assert(
+  await fc.assert(
     fc.property(transcript, (value) => {
       const text = formatTranscript(value).toString();
       expect(text).toBe(`${JSON.stringify(value, null, 2)}\n`);

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { formatTranscript, parseTranscript } from '../../src/chat/format.ts';
 import { Journal } from '../../src/chat/journal.ts';
@@ -11,14 +11,14 @@ import { startChat } from './support.ts';
 
 const SEED = 20270102;
 
-test('a conversation with any value in any field is refused, or can be shown, retold and written', () => {
+test('a conversation with any value in any field is refused, or can be shown, retold and written', async () => {
   const callKeys = ['id', 'name', 'command', 'detail', 'diff', 'output', 'status'];
   const keys = ['id', 'role', 'content', 'timestamp', 'attachments', 'notes', 'images', 'toolCalls', 'status', 'error'];
   const topKeys = ['name', 'sessionId', 'createdAt', 'lastActive', 'threads', 'session', 'stats', 'messages'];
   const values = [null, 0, 7, true, '', 'x', '../x', [], [null], ['x'], {}, { x: {} }, { toString: 1 }];
   const change = (names) => fc.dictionary(fc.constantFrom(...names), fc.constantFrom(...values), { maxKeys: 1 });
   const changes = fc.tuple(change(topKeys), change([...keys, 'opening', 'notice']), change(callKeys));
-  fc.assert(
+  await fc.assert(
     fc.property(changes, ([top, own, call]) => {
       const message = {
         role: 'assistant',
@@ -53,7 +53,7 @@ test('whatever a crash left in the journal reaches the file once and in order, a
   const journal = new Journal(engine, store);
   const some = fc.array(fc.string({ unit: 'binary', minLength: 1 }), { maxLength: 4 });
   let count = 0;
-  fc.assert(
+  await fc.assert(
     fc.property(some, some, fc.nat(4), fc.boolean(), (turn, queued, saved, cutShort) => {
       const place = placeOf(engine.vault, { agent: 'ada', conversation: `c${count++}` });
       const messages = [...turn, ...queued].map((content, at) => ({ id: `m${at}`, role: 'user', content }));

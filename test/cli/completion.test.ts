@@ -1,18 +1,18 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { splitWords } from '../../src/cli/completion/index.ts';
 import { filesIn, flotilla, useSampleVault } from '../support/cli.ts';
 import { taskFile, writeFleet } from '../support/fleet.ts';
 import { testWorld } from '../support/harness.ts';
 
-test('any line is split, and quoted words come back whole', () => {
+test('any line is split, and quoted words come back whole', async () => {
   const quotings = [
     (word) => `'${word.replaceAll("'", "'\\''")}'`,
     (word) => `"${word.replace(/["\\]/g, '\\$&')}"`,
     (word) => word.replace(/./gsu, '\\$&') || "''",
   ];
   const word = fc.string({ unit: fc.constantFrom(...`ab \t'"\\$=é😀`) });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(word, { minLength: 1 }), fc.constantFrom(...quotings), (words, quote) => {
       expect(splitWords(words.map(quote).join('  ')).words).toEqual(words);
       expect(splitWords(words.join('')).words.length).toBeGreaterThan(0);

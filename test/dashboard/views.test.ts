@@ -1,12 +1,12 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { cronOf, inWords, repeatOf, USUAL } from '../../src/ui/pages/shared/repeat.ts';
 import { parseRoute, pathTo } from '../../src/ui/route.ts';
 import { schedule } from '../../src/vault/schedule.ts';
 
-test('any name survives a route', () => {
+test('any name survives a route', async () => {
   const text = fc.string({ unit: 'grapheme', minLength: 1 });
-  fc.assert(
+  await fc.assert(
     fc.property(text, text, (name, q) => {
       expect(parseRoute(pathTo(['agents', name], { q }))).toEqual({ page: 'agents', parts: [name], query: { q } });
     }),

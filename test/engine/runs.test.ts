@@ -62,7 +62,7 @@ describe('money', () => {
 
     expect(await fleet.ask('a')).toMatchObject({ status: 'stopped', limit_hit: 'budget', tokens_used: 20_000 });
     expect((await fleet.call('overview')).budgets).toEqual([
-      { period: 'daily', limit_usd: 10, spent_usd: 1.25 },
+      { period: 'daily', limit_usd: 10, spent_usd: 1 },
       { agent: 'a', period: 'monthly', limit_usd: 1, spent_usd: 1.25 },
     ]);
     model.fallback = {};

@@ -221,7 +221,7 @@ describe('the queue', () => {
     await fleet.call('resume', { target: 'claude' });
     await fleet.settle();
     await expect
-      .poll(fleet.runs)
+      .poll(() => fleet.runs())
       .toMatchObject([{ status: 'cancelled', error: 'It was disabled while it was queued.' }]);
   });
 

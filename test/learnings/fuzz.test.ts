@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { glimpse, visible } from '../../src/hooks/scrub.ts';
 import { isCorrection, permissionAnswer, testOutcome } from '../../src/hooks/signals.ts';
@@ -15,12 +15,12 @@ import { openStore } from './support.ts';
 const seeded = { seed: 8, numRuns: 100 };
 const textOf = (...pieces) => fc.array(fc.constantFrom(...pieces), { maxLength: 12 }).map((all) => all.join(''));
 
-test('any value under any key is a note, or a stated problem', () => {
+test('any value under any key is a note, or a stated problem', async () => {
   const keys = `id title key_insight project confidence tags entities causal_relations links provenance created
     superseded_by quarantine session_id speaker proof_count`.split(/\s+/);
   const body = textOf('# ', '## Solution', '\n', '**How to apply:**', '[[', ']]', '<!--', 'Ana: ', '```', 'x');
   const data = fc.dictionary(fc.constantFrom(...keys), fc.jsonValue({ maxDepth: 2 }));
-  fc.assert(
+  await fc.assert(
     fc.property(data, body, fc.json(), (data, body, sidecar) => {
       const { id, title, confidence } = parseLearning('documents/a.md', '', formatNote(data, body), sidecar);
       expect([id, title]).toEqual([expect.stringMatching(/^.+$/), expect.stringMatching(/^.+$/)]);
@@ -30,7 +30,7 @@ test('any value under any key is a note, or a stated problem', () => {
   );
 });
 
-test('no row of a transcript stops its reader', () => {
+test('no row of a transcript stops its reader', async () => {
   const words = `type role message content payload data text id name input arguments output call_id tool_use_id`;
   const kinds = `user assistant text tool_use tool_result response_item event_msg message function_call
     function_call_output custom_tool_call user.message assistant.message tool.execution_start tool.execution_complete`;
@@ -44,7 +44,7 @@ test('no row of a transcript stops its reader', () => {
     ),
   }));
   const rows = fc.tuple(fc.constantFrom(...kinds.split(/\s+/)), row).map(([type, rest]) => ({ ...rest, type }));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(rows, { minLength: 5, maxLength: 10 }), (all) => {
       for (const reader of [claudeReader, codexReader, copilotReader])
         for (const step of all.flatMap(reader())) expect(step.text).toBeTypeOf('string');
@@ -53,9 +53,9 @@ test('no row of a transcript stops its reader', () => {
   );
 });
 
-test('what is private stays out, however the tags are mixed', () => {
+test('what is private stays out, however the tags are mixed', async () => {
   const tags = textOf('<private>', '<PRIVATE a="b">', '</private>', '<flotilla-learnings>', '<', 'x');
-  fc.assert(
+  await fc.assert(
     fc.property(tags, tags, (before, after) => {
       for (const clean of [learnable, visible, glimpse])
         expect(clean(`${before}<private>walrus</private>${after}`)).not.toContain('walrus');
@@ -64,8 +64,8 @@ test('what is private stays out, however the tags are mixed', () => {
   );
 });
 
-test('any date in a query is a period or none', () => {
-  fc.assert(
+test('any date in a query is a period or none', async () => {
+  await fc.assert(
     fc.property(textOf('2026', '9999', '-', '13', '00', ' ', 'in ', 'may', 'last ', '999 ', 'years'), (query) =>
       (periodIn(query, 0)?.span ?? []).every((time) => new Date(time).toISOString()),
     ),

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { KeywordIndex } from '../../src/platform/keyword-index.ts';
 import { Database } from '../../src/platform/sqlite.ts';
@@ -91,18 +91,18 @@ test('a hurried search scores its hits in full, and falls back on common words',
   expect(keys('deploy walrus server', { hurried: true, scopes: ['small'] })).toEqual(['mine']);
 });
 
-test('any text is a query', () => {
+test('any text is a query', async () => {
   const { keys } = indexOf({ a: 'near or not' });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.string({ unit: 'binary' }), (text) => keys(`"${text}* NEAR( \ud800`).includes('a')),
     { seed: 1 },
   );
 });
 
-test('after any puts and removals it scores as a fresh index does', () => {
+test('after any puts and removals it scores as a fresh index does', async () => {
   const words = fc.array(fc.constantFrom('alpha', 'beta', 'the', 'gammaDelta', '数据'), { maxLength: 5 });
   const step = fc.tuple(fc.constantFrom('a', 'b', 'c', 'd'), fc.option(words));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(step, { maxLength: 12 }), (steps) => {
       const { index, db } = indexOf();
       const left = {};

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { processTable } from '../../src/sdk/process/table.ts';
 import { readRunLog } from '../../src/vault/run-log.ts';
@@ -39,7 +39,7 @@ test(
     world.model.fallback = (request) =>
       isFirst(request) ? { shell: 'setsid nohup sleep 600 >/dev/null 2>&1 & sleep 0.1' } : {};
 
-    const points = fc.sample(
+    const points = await fc.sample(
       fc.record({
         after: fc.constantFrom('spawn', 'ready', 'request', 'request'),
         ms: fc.noBias(fc.integer({ min: 0, max: 900 })),

@@ -70,7 +70,7 @@ test.for(SCENARIOS)('the official conformance suite: auth/%s', async (scenario) 
   const { error, output } = await new Promise((resolve) =>
     execFile(
       process.execPath,
-      [join(PROJECT, 'test/support/conformance.js'), ...args],
+      [join(PROJECT, 'node_modules/@modelcontextprotocol/conformance/dist/index.js'), ...args],
       { cwd: PROJECT, env: world.env },
       (error, ...streams) => resolve({ error, output: streams.join('\n') }),
     ),

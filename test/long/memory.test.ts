@@ -5,7 +5,6 @@ import { agentFiles, writeFleet } from '../support/fleet.ts';
 import { BACKENDS, testWorld } from '../support/harness.ts';
 import { localClient } from '../../src/api/local.ts';
 import { createEngine } from '../../src/engine/engine.ts';
-import { deferred } from '../../src/sdk/deferred.ts';
 
 test('200 captures from two processes during a reflection, with a kill in the middle, lose no acknowledged fact', async () => {
   const world = await testWorld();
@@ -17,7 +16,7 @@ test('200 captures from two processes during a reflection, with a kill in the mi
   const capture = (text) => here.memory.memories.capture(agent, { text, source: 'heartbeat' });
   await capture('From before.');
 
-  const [asked, release] = [deferred(), deferred()];
+  const [asked, release] = [Promise.withResolvers(), Promise.withResolvers()];
   const keepAll = (request) => {
     const facts = Object.values(factsIn(questionIn(request))).filter((fact) => !fact.fixed);
     return { answer: answer({ facts: facts.map(({ id, text }) => ({ text, section: 'observations', from: [id] })) }) };

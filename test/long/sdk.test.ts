@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { AgentError } from '../../src/sdk/index.ts';
 import { BACKENDS, eventsOf, fakeCli, isAlive, ofType, openSession, testWorld } from '../support/harness.ts';
@@ -123,7 +123,7 @@ describe.each(BACKENDS)('a stand-in for $name', (target) => {
     const junk = fc.constantFrom(undefined, null, 0, -1, 1e308, '', 'text', true, [], [null], {}, { length: 1 });
     const damage = fc.tuple(fc.nat(), junk);
     const middle = fc.tuple(fc.constantFrom(frames.text('a'), frames.message('a'), ...frames.others), damage);
-    const turns = fc.sample(fc.tuple(fc.array(middle, { minLength: 1, maxLength: 3 }), damage), {
+    const turns = await fc.sample(fc.tuple(fc.array(middle, { minLength: 1, maxLength: 3 }), damage), {
       seed: 5,
       numRuns: 60 * Number(globalThis.testOptions.FUZZ_RUNS ?? 1),
     });

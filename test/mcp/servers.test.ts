@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { chmodSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { plain, serverKey, toolKeys } from '../../src/mcp/names.ts';
 import { agentFiles, startEngine, writeFleet } from '../support/fleet.ts';
@@ -165,12 +165,12 @@ test('awkward tool names get portable ones, which no rule can be dodged by', asy
   expect((await call('mcp.tools', name)).map(({ rule }) => rule)).toContain('mcp__odd__files_read');
 });
 
-test('any names come out short, portable and distinct', () => {
+test('any names come out short, portable and distinct', async () => {
   const text = fc.oneof(
     fc.string({ minLength: 1, maxLength: 90, unit: 'grapheme' }),
     fc.stringMatching(/^[aA._-]{1,3}$/),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(text, fc.uniqueArray(text), (server, names) => {
       const wired = toolKeys(server, names).map((key) => `${serverKey(server)}__${key}`);
       for (const name of wired) expect(name).toMatch(/^[\w-]{1,64}$/);

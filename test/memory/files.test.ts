@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { appendEntries, readEntries } from '../../src/memory/archive.ts';
 import { select } from '../../src/memory/budget.ts';
@@ -43,14 +43,14 @@ const factText = madeOf(...MARKS)
 
 test('any fact is read back from the archive as it was written', async () => {
   const { work } = await testWorld();
-  const texts = fc.sample(factText, { seed: 7, numRuns: 1000 });
+  const texts = await fc.sample(factText, { seed: 7, numRuns: 1000 });
   const entries = texts.map((text, at) => ({ at: at + 1, source: 'chat:1', pinned: at % 2 === 0, text }));
   appendEntries(join(work, 'day.md'), entries);
   expect(readEntries(join(work, 'day.md'))).toEqual(entries);
 });
 
-test('any fact is read back from any working memory, and takes nothing from what was there', () => {
-  holds(madeOf(...MARKS, '\n- ', '\n  ', '\n## Recent\n', '\n~~~\n'), factText, (body, words) => {
+test('any fact is read back from any working memory, and takes nothing from what was there', async () => {
+  await holds(madeOf(...MARKS, '\n- ', '\n  ', '\n## Recent\n', '\n~~~\n'), factText, (body, words) => {
     const working = new Working(body.trim());
     const before = working.facts.map(({ fact }) => fact);
     const fact = { text: `${words} new`, section: 'recent', pinned: false, source: 'chat:1', date: '2027-01-10' };

@@ -1,6 +1,6 @@
 import { appendFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { select } from '../../src/memory/budget.ts';
 import { SECTIONS } from '../../src/memory/sections.ts';
@@ -132,7 +132,7 @@ describe('the budget', () => {
     expect((await search('barrels b0'))[0]).toBe('Barrel b0 is full.');
   });
 
-  test('what is shown fits any budget that the pins fit, and holds every pin', () => {
+  test('what is shown fits any budget that the pins fit, and holds every pin', async () => {
     const fact = fc.record({
       text: fc.string({ unit: fc.constantFrom('a', 'b', 'é', '語', '😀'), minLength: 1, maxLength: 60 }),
       section: fc.constantFrom(...SECTIONS),
@@ -149,7 +149,7 @@ describe('the budget', () => {
         for (const { fact } of working.facts) if (fact.pinned) expect(text).toContain(`- ${fact.text}`);
       },
     );
-    fc.assert(property, { seed: 7, numRuns: 200 });
+    await fc.assert(property, { seed: 7, numRuns: 200 });
   });
 
   test('pins over the budget are all kept, and are a problem', async () => {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readTags, TagReader } from '../../src/memory/tags.ts';
 
@@ -53,7 +53,7 @@ test.each([
   expect(readTags(message)).toEqual({ text: message, tags: [] });
 });
 
-test('however a message is cut, the same is shown and the same is captured', () => {
+test('however a message is cut, the same is shown and the same is captured', async () => {
   const parts = [
     TAG,
     '[REMEMBER:pin]',
@@ -78,7 +78,7 @@ test('however a message is cut, the same is shown and the same is captured', () 
       shown += reader.push(text.slice(at, (at += sizes[count % sizes.length])));
     expect({ text: shown + reader.push('', true), tags: reader.tags }).toEqual(readTags(text));
   });
-  fc.assert(property, { seed: 7, numRuns: 1500 });
+  await fc.assert(property, { seed: 7, numRuns: 1500 });
 });
 
 test('ordinary text is not held back', () => {

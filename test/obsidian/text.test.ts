@@ -1,5 +1,5 @@
 import { EditorState, Transaction } from '@codemirror/state';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { marked } from 'marked';
 import { expect, test } from 'vitest';
 import { anchorAt, locate, placeIn } from '../../src/chat/review-anchors.ts';
@@ -39,16 +39,16 @@ test('neighbouring words that changed are shown as one phrase', () => {
   ]);
 });
 
-test('undoing the passages one by one, in any order, gives the old text', () => {
+test('undoing the passages one by one, in any order, gives the old text', async () => {
   const text = fc.array(fc.constantFrom('a', 'b', 'c d', ''), { maxLength: 9 }).map((lines) => lines.join('\n'));
   const property = fc.property(text, text, fc.nat(), (before, after, pick) => {
     for (let left; (left = changesOf(before, after).length);) after = reverted(before, after, after, pick % left);
     expect(after).toBe(before);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-test('undo never drops a line that was written later, nor brings back one that was deleted later', () => {
+test('undo never drops a line that was written later, nor brings back one that was deleted later', async () => {
   const edits = fc.array(fc.constantFrom('keep', 'keep', 'keep', 'change', 'delete', 'insert'), {
     minLength: 16,
     maxLength: 16,
@@ -71,7 +71,7 @@ test('undo never drops a line that was written later, nor brings back one that w
       before.filter((line) => current.includes(line) || !after.includes(line)),
     );
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
   expect(undone).toBeGreaterThan(50);
 });
 

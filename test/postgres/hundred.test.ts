@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { deferred } from '../../src/sdk/deferred.ts';
 import { agentFiles, startEngine, taskFile, writeFleet } from '../support/fleet.ts';
 import { BACKENDS } from '../support/harness.ts';
 import { member, startWorker, usePostgres } from './support.ts';
@@ -23,7 +22,7 @@ test('100 runs over three workers are each executed once, with one killed and Po
   );
 
   const executed = [];
-  const [killed, outage, restored] = [deferred(), deferred(), deferred()];
+  const [killed, outage, restored] = [Promise.withResolvers(), Promise.withResolvers(), Promise.withResolvers()];
   let victim;
   machines.forEach((world, at) => {
     world.model.fallback = async ({ text }) => {

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { apply } from '../../src/hooks/drain/operations.ts';
 import { LearningStore } from '../../src/learnings/store.ts';
@@ -311,7 +311,7 @@ test('whatever three members do, they end up agreeing, and each last edit is som
   const homes = [await home(url), await home(url), await home(url)];
   const act = fc.tuple(fc.nat(2), fc.constantFrom('edit', 'edit', 'archive', 'restore', 'sync', 'sync', 'together'));
   let round = 0;
-  const property = fc.asyncProperty(fc.array(act, { minLength: 4, maxLength: 14 }), async (acts) => {
+  const property = fc.property(fc.array(act, { minLength: 4, maxLength: 14 }), async (acts) => {
     const id = `note-${++round}`;
     writeNotes(homes[0].world, { [id]: { title: id, project: 'shop' } });
     for (const each of homes) await each.sync();

@@ -1,7 +1,6 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { deferred } from '../../src/sdk/deferred.ts';
 import { filesIn, flotilla, flotillaJson, startCli } from '../support/cli.ts';
 import { agentFiles, settingsFile, startEngine, taskFile, writeFleet } from '../support/fleet.ts';
 import { BACKENDS, isAlive } from '../support/harness.ts';
@@ -25,7 +24,7 @@ async function pair(target, keys = {}, { args = [], files = {}, cable } = {}) {
 
 /** A step that the model takes only once the test lets it. */
 function heldStep(step) {
-  const [reached, go] = [deferred(), deferred()];
+  const [reached, go] = [Promise.withResolvers(), Promise.withResolvers()];
   return { step: () => (reached.resolve(), go.promise.then(() => step)), reached: reached.promise, go: go.resolve };
 }
 

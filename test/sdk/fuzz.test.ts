@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { AgentError, decide, parseRule, policyOf } from '../../src/sdk/index.ts';
 import { PROJECT, writeFiles } from '../support/world.ts';
@@ -14,7 +14,7 @@ const shell = (command) => ({ id: '1', name: 'Bash', input: { command } });
 const textOf = (pieces, maxLength) => fc.array(fc.constantFrom(...pieces), { maxLength }).map((list) => list.join(''));
 const RUNS = Number(globalThis.testOptions.FUZZ_RUNS ?? 1);
 
-test('whatever bash really runs, the gate has seen', () => {
+test('whatever bash really runs, the gate has seen', async () => {
   // The only program on bash's PATH. It leaves a file named for the case.
   writeFiles(cwd, { 'bin/mark': '#!/bin/sh\n: > "$RAN"\n', 'ran/.keep': '', 'work/.keep': '' });
   chmodSync(join(cwd, 'bin/mark'), 0o755);
@@ -31,7 +31,7 @@ test('whatever bash really runs, the gate has seen', () => {
     .tuple(name, fc.array(fc.constantFrom(...frames), { minLength: 1, maxLength: 5 }))
     .map(([word, around]) => around.reduce((inner, frame) => frame.replace('@', () => inner), word));
   const gate = policy({ mode: 'bypassPermissions', deny: ['Bash(mark *)'] });
-  const lines = [...new Set(fc.sample(line, { seed: 11, numRuns: 1500 * RUNS }))];
+  const lines = [...new Set(await fc.sample(line, { seed: 11, numRuns: 1500 * RUNS }))];
   const allowed = lines.filter((command) => decide(gate, shell(command)).verdict === 'allow');
   const each =
     'while IFS= read -rd "" line; do (export RAN="$0/$((n))"; x=(a); eval "$line"; wait) </dev/null; n=$((n+1)); done; :';
@@ -46,7 +46,7 @@ test('whatever bash really runs, the gate has seen', () => {
   expect(readdirSync(join(cwd, 'ran')).flatMap((at) => allowed[at] ?? [])).toEqual([]);
 });
 
-test('any text is a rule that can be applied, or is refused with a fix', () => {
+test('any text is a rule that can be applied, or is refused with a fix', async () => {
   const tool = fc.constantFrom('Bash', 'Read', 'Edit', 'WebFetch', 'Agent', 'mcp__a', '*', '');
   const pieces = [...'ab -*?[]{}()!|\\/.~:,"\'\0\né', '**', '..', 'domain:', '--', '{1..9}', '[z-a]', '[[:x:]]'];
   const calls = [
@@ -55,7 +55,7 @@ test('any text is a rule that can be applied, or is refused with a fix', () => {
     { name: 'Write', input: { file_path: 'a' } },
     { name: 'WebFetch', input: { url: 'https://a.example/' } },
   ];
-  fc.assert(
+  await fc.assert(
     fc.property(tool, textOf(pieces, 8), (name, inner) => {
       const text = `${name}(${inner})`;
       try {

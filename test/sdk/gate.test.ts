@@ -2,7 +2,6 @@ import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { deferred } from '../../src/sdk/deferred.ts';
 import { filesIn } from '../support/cli.ts';
 import { BACKENDS, eventsOf, fakeCli, ofType, openSession, TARGETS, testWorld } from '../support/harness.ts';
 import { codexConfig, writeFiles } from '../support/world.ts';
@@ -24,7 +23,7 @@ describe.each(TARGETS)('the gate on $name', (target) => {
   test("judges a subagent's calls, and counts its usage", async () => {
     const world = await testWorld();
     const helperSteps = [{ shell: 'touch denied' }, { shell: 'touch allowed' }, { text: 'helped' }];
-    const finished = deferred();
+    const finished = Promise.withResolvers();
     const isHelper = ({ text }) => !text.includes('MAIN-PROMPT');
     world.model.script({ delegate: 'do the chores' });
     world.model.fallback = async (request) => {
@@ -180,7 +179,7 @@ describe("Codex's ways around a hook", () => {
   test('a subagent does not outlive its turn', async () => {
     const world = await testWorld();
     const isHelper = ({ text }) => !text.includes('MAIN-PROMPT');
-    const [working, released] = [deferred(), deferred()];
+    const [working, released] = [Promise.withResolvers(), Promise.withResolvers()];
     world.model.script({ delegate: 'do the chores' });
     world.model.fallback = async (request) => {
       if (!isHelper(request)) return working.promise.then(() => ({ text: 'done' }));

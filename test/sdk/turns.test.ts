@@ -291,3 +291,13 @@ describe.each(BACKENDS)('a turn on $name', (target) => {
     expect(world.model.toolOutputs[1]).toContain('Mallaig');
   });
 });
+
+test('a schema in a draft that cannot be checked is refused before the model is called', async () => {
+  const world = await testWorld();
+  const outputSchema = { $schema: 'http://json-schema.org/draft-06/schema#', type: 'object' };
+  await expect(openSession(world, { backend: 'codex' }, { outputSchema })).rejects.toMatchObject({
+    code: 'config',
+    message: expect.stringContaining('The output schema is not valid'),
+  });
+  expect(world.model.requests).toEqual([]);
+});

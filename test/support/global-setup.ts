@@ -12,7 +12,7 @@ export default function setup() {
   const built = changed('dist/LICENSES.txt');
   const sources = globSync(['src/**', 'scripts/**', 'package*.json'], { cwd: PROJECT });
   if (sources.every((file) => changed(file) < built)) return;
-  execFileSync(process.execPath, ['--import', 'tsx', 'scripts/build.ts', '--no-types'], {
+  execFileSync(process.execPath, ['scripts/build.ts', '--no-types'], {
     cwd: PROJECT,
     stdio: 'inherit',
   });

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { applyPlan, planChange, removeItem, versionOf } from '../../src/vault/changes.ts';
 import { editNote } from '../../src/vault/edit.ts';
@@ -95,7 +95,7 @@ describe('properties', () => {
         maxLength: 4,
       })
       .map((lines) => lines.join('\n').trim());
-    check(fc.record({ result: content, output: content, prompt: content, error: content }), (parts) => {
+    await check(fc.record({ result: content, output: content, prompt: content, error: content }), (parts) => {
       writeFiles(work, { 'log.md': formatRunLog({ run_id: '1', status: 'failure', tools: '', stderr: '', ...parts }) });
       expect(readRunLog(work, 'log.md')).toMatchObject(parts);
     });

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { Cron as Reference } from 'croner';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { FAILSAFE_SCHEMA, load, nullCoreTag } from 'js-yaml';
 import { expect, test } from 'vitest';
 import { Fault } from '../../src/platform/errors.ts';
@@ -50,7 +50,7 @@ const mangled = (files) =>
     });
 const fleetFiles = [...sample.fleet.sources.values()].map(({ file, text }) => [file, text]);
 
-test('the quick reader of frontmatter agrees with YAML wherever it answers', () => {
+test('the quick reader of frontmatter agrees with YAML wherever it answers', async () => {
   const value = joined(
     [
       ...'aab1  :#-,[]"\'\\~*&!|>?%@{}.=<\t\u00A0\u0085\u2028\uFEFF\uD83Dé😀',
@@ -82,7 +82,7 @@ test('the quick reader of frontmatter agrees with YAML wherever it answers', () 
     fc.constantFrom('f:', '  - x', ''),
   );
   let answered = 0;
-  check(6000, fc.array(line, { minLength: 1, maxLength: 3 }), (lines) => {
+  await check(6000, fc.array(line, { minLength: 1, maxLength: 3 }), (lines) => {
     const flat = readFlatYaml(lines);
     if (!flat || !lines.join('')) return;
     answered++;
@@ -91,7 +91,7 @@ test('the quick reader of frontmatter agrees with YAML wherever it answers', () 
   expect(answered).toBeGreaterThan(300);
 });
 
-test('a cron line fires when an independent implementation says that it does', () => {
+test('a cron line fires when an independent implementation says that it does', async () => {
   const field = (min, max, ...special) => {
     const value = fc.integer({ min, max });
     const span = fc.tuple(value, value).map((ends) => ends.sort((a, b) => a - b).join('-'));
@@ -108,7 +108,7 @@ test('a cron line fires when an independent implementation says that it does', (
     field(1, 12, 'FEB', 'mar-jul'),
     field(0, 7, 'MON-FRI', 'sat-sun', 'sun', 'fri#2', '1#5', '5L', 'wed#L'),
   );
-  check(400, line, fc.integer({ min: 1.7e12, max: 2e12 }), ([seconds, ...fields], after) => {
+  await check(400, line, fc.integer({ min: 1.7e12, max: 2e12 }), ([seconds, ...fields], after) => {
     const text = seconds + fields.join(' ');
     const [ours, theirs] = [new Cron(text), new Reference(text, { utcOffset: 0, sloppyRanges: true })];
     for (let count = 0, at = after; count < 3 && at; count++) {
@@ -146,7 +146,7 @@ test('an edit of a mangled file changes its one key and nothing else, or is refu
     },
   ));
 
-test('any schedule is refused with advice, or has times that only go forward', () => {
+test('any schedule is refused with advice, or has times that only go forward', async () => {
   const words = [
     ...'every daily weekly monthly on the last day at and mon fridays noon 9am 25:00 2:30 0 1 5 31 60 m h'.split(' '),
     ...'* */5 */0 1-5 5-1 1,,2 L 5L 1W 1#6 ? @daily @reboot feb - / #'.split(' '),
@@ -157,7 +157,7 @@ test('any schedule is refused with advice, or has times that only go forward', (
   });
   const zones = fc.constantFrom('UTC', 'America/New_York', 'Australia/Lord_Howe', 'Asia/Kathmandu');
   const changes = fc.constantFrom('2026-03-08T06:50Z', '2026-11-01T05:50Z', '2026-10-03T15:20Z', '2028-02-28T23:59Z');
-  check(
+  await check(
     1500,
     fc.oneof(
       joined(words, 4, ' '),
@@ -187,14 +187,14 @@ test('any schedule is refused with advice, or has times that only go forward', (
 test('a mangled run log is still a record, and any text survives being logged', async () => {
   const { work } = await testWorld();
   const read = (text) => (writeFiles(work, { 'log.md': text }), readRunLog(work, 'log.md'));
-  check(300, mangled(Object.entries(filesIn(join(SAMPLE, '_fleet/runs')))), ({ text }) => {
+  await check(300, mangled(Object.entries(filesIn(join(SAMPLE, '_fleet/runs')))), ({ text }) => {
     const { run_id, agent, task, started, duration_seconds } = read(text);
     expect([run_id + agent + task, Date.parse(started), duration_seconds].join()).not.toMatch(ACCIDENT);
   });
   const text = joined([...NOISE, 'word', '## Result', '\\## Output', '\r## Prompt\r'], 5).map(
     (piece) => `a${piece.toWellFormed()}z`,
   );
-  check(300, text, text, (result, error) => {
+  await check(300, text, text, (result, error) => {
     const log = read(
       formatRunLog({
         status: 'failure',
@@ -211,12 +211,12 @@ test('a mangled run log is still a record, and any text survives being logged', 
   });
 });
 
-test('no name takes a run log out of its folder, or past the length of a file name', () => {
+test('no name takes a run log out of its folder, or past the length of a file name', async () => {
   const name = fc.oneof(
     fc.string({ unit: 'binary', maxLength: 80, size: 'max' }),
     joined(['..', '/', '\\', '\0', 'CON', ':', '𠮷'.repeat(30)], 6),
   );
-  check(300, name, name, (agent, task) => {
+  await check(300, name, name, (agent, task) => {
     const path = runLogPath('_fleet', {
       agent,
       task,

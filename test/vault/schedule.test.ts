@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { isActive, nextOccurrence } from '../../src/vault/schedule.ts';
 
@@ -57,7 +57,7 @@ test.each(['*', '0-23'])('a schedule for the hours %s keeps its pace through the
   ]);
 });
 
-test('a daily time comes exactly once a day through a change of clocks, in any zone', () => {
+test('a daily time comes exactly once a day through a change of clocks, in any zone', async () => {
   const changes = [
     [NEW_YORK, '2026-03-08'],
     [NEW_YORK, '2026-11-01'],
@@ -78,7 +78,7 @@ test('a daily time comes exactly once a day through a change of clocks, in any z
       expect(days.map((one) => (one - days[0]) / 86_400_000)).toEqual([0, 1, 2, 3, 4, 5]);
     },
   );
-  fc.assert(property, { seed: 3, numRuns: 100 });
+  await fc.assert(property, { seed: 3, numRuns: 100 });
 });
 
 test.each([

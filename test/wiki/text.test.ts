@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { distance } from 'fastest-levenshtein';
 import { marked } from 'marked';
 import { expect, test } from 'vitest';
@@ -36,15 +36,15 @@ test('links are found in every form, and not in code', () => {
   expect(linksIn(text).map(({ target }) => target)).toEqual(['a', 'b.png', 'c', 'd e.md', 'f g.md', 'h']);
 });
 
-test('a link that we write leads back to its file, whatever the name', () => {
-  holds(madeOf('a', ' b', '#', '|', '[', ']', '(', ')', '%20', 'é', '^', '`', '.'), (name) => {
+test('a link that we write leads back to its file, whatever the name', async () => {
+  await holds(madeOf('a', ' b', '#', '|', '[', ']', '(', ')', '%20', 'é', '^', '`', '.'), (name) => {
     const file = `folder/x${name}x.md`;
     return new Resolver([file]).resolve(linksIn(linkTo(file, name))[0].target, 'from.md') === file;
   });
 });
 
-test("a model's words never become a link, markup or a second line", () => {
-  holds(
+test("a model's words never become a link, markup or a second line", async () => {
+  await holds(
     madeOf('[', ']', '[[', ']]', '(', ')', '!', '<', '<!--', 'img ', '>', '`', '\\', '%', '\n', 'a', '|'),
     (text) => {
       const line = inert(text);
@@ -67,8 +67,8 @@ function onlyInserts(before, after) {
   return after.length >= before.length && after.endsWith(before.slice(same));
 }
 
-test("adding a claim or a first summary only inserts, and rewriting a block keeps the user's text", () => {
-  holds(userText, (text) => {
+test("adding a claim or a first summary only inserts, and rewriting a block keeps the user's text", async () => {
+  await holds(userText, (text) => {
     const added = withBullets(text, 'Claims', ['2027-01-01 [doc]: from [[a]]: new']);
     expect(onlyInserts(text, added)).toBe(true);
     expect(parsePage('a.md', added).claims.at(-1).statement).toMatch(/^new/);
@@ -92,18 +92,18 @@ test('a quotation may differ in typography, and not in a word or figure', () => 
   for (const quote of ["it's €150", 'down to 6 °C', 'for 15 days']) expect(source).not.toContain(comparable(quote));
 });
 
-test('parts join back into the text', () => {
-  holds(madeOf('word ', '\n\n', '. ', '😀', 'long'.repeat(9)), (text) => {
+test('parts join back into the text', async () => {
+  await holds(madeOf('word ', '\n\n', '. ', '😀', 'long'.repeat(9)), (text) => {
     const parts = partsOf(text, 21);
     return parts.join('') === text && parts.every((part) => part.length <= 21 && part.isWellFormed());
   });
 });
 
-test('code is what a markdown parser takes for code', () => {
+test('code is what a markdown parser takes for code', async () => {
   const lines = fc.array(fc.constantFrom('```', '````', '```js', '~~~', '~~~~ ', '``` a`b', '', '[[x]]'), {
     maxLength: 12,
   });
-  holds(lines, (chosen) => {
+  await holds(lines, (chosen) => {
     const text = [...chosen, '', 'end'].join('\n');
     const blocks = marked.lexer(text);
     // A fence that never closes is ours to read as text.
@@ -125,9 +125,9 @@ test.each(['~', '```a\n', '````a\n```\n', ' ', '#', ':', '.', '](', '\n## Claims
   },
 );
 
-test("the log takes each line once, whatever a model put in it, and keeps the user's text", () => {
+test("the log takes each line once, whatever a model put in it, and keeps the user's text", async () => {
   const words = madeOf('a', ' ', '\n', '## Lint ', '<!-- wiki-keeper:end -->', '```', '~~~', '- ', '2027-01-10');
-  holds(userText, fc.array(words, { maxLength: 3 }), (mine, said) => {
+  await holds(userText, fc.array(words, { maxLength: 3 }), (mine, said) => {
     let log = mine;
     const wiki = { today: '2027-01-10', places: {}, edit: (_file, change) => (log = change(log)) };
     const lines = said.map((text, at) => `2027-01-10 03:0${at} inbox: ${inert(text)}.`);
@@ -141,9 +141,9 @@ test("the log takes each line once, whatever a model put in it, and keeps the us
   });
 });
 
-test('two names are duplicates exactly when few enough edits part them', () => {
+test('two names are duplicates exactly when few enough edits part them', async () => {
   const name = madeOf('a', 'b', 'c', 'ab', '-', 'é', '長').filter(Boolean);
-  holds(name, name, name, (shared, first, second) => {
+  await holds(name, name, name, (shared, first, second) => {
     const [a, b] = [shared + first.slice(0, 3), shared + second.slice(0, 3)];
     const pages = [`x/${a}.md`, `y/${b}.md`].map((file) => ({ file, type: 'entity' }));
     const alike = distance(a, b) * 4 <= Math.max(a.length, b.length);

@@ -1,7 +1,6 @@
 import { GatewayCloseCodes, GatewayIntentBits, type GatewayDispatchPayload } from '@discordjs/core';
 import type { REST } from '@discordjs/rest';
 import { SimpleIdentifyThrottler, WebSocketManager, WebSocketShardEvents, type SessionInfo } from '@discordjs/ws';
-import { deferred } from '../../sdk/deferred.ts';
 import { Failure } from '../adapter.ts';
 
 export const BAD_TOKEN = 'Discord refused the bot token. Reset it on the Bot page of the Developer Portal.';
@@ -36,7 +35,7 @@ export class Gateway {
   ) {}
 
   async hold(handlers: Handlers, signal: AbortSignal): Promise<void> {
-    const ended = deferred<void>();
+    const ended = Promise.withResolvers<void>();
     const fail = (error: unknown) => ended.reject(error);
     let over = false;
     const manager = new WebSocketManager({
@@ -51,7 +50,7 @@ export class Gateway {
       updateSessionInfo: (_shard, session) => void (this.session = session),
     });
     // Destroying a socket that is still opening leaves its errors unhandled.
-    const greeted = deferred<void>();
+    const greeted = Promise.withResolvers<void>();
     manager.on(WebSocketShardEvents.Hello, () => greeted.resolve());
     manager.on(WebSocketShardEvents.Error, fail);
     manager.on(WebSocketShardEvents.Dispatch, (payload) => void handlers.dispatch(payload).catch(fail));

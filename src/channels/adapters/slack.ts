@@ -2,7 +2,6 @@ import { SocketModeClient } from '@slack/socket-mode';
 import { LogLevel, WebAPIHTTPError, WebAPIPlatformError, WebAPIRateLimitedError, WebClient } from '@slack/web-api';
 import type { KnownBlock, Logger } from '@slack/web-api';
 import { MINUTE } from '../../platform/time.ts';
-import { deferred } from '../../sdk/deferred.ts';
 import { Failure, httpFailure, networkFailure, partsOf, REQUEST_TIMEOUT_MS } from '../adapter.ts';
 import type { Adapter, AdapterOptions, Listener, Outgoing } from '../adapter.ts';
 import { escapeAngles, plainText } from '../format/document.ts';
@@ -110,7 +109,7 @@ export function createAdapter({ botToken, appToken = '', apiUrl = 'https://slack
         autoReconnectEnabled: false,
         clientPingTimeout: REQUEST_TIMEOUT_MS,
       });
-      const ended = deferred<void>();
+      const ended = Promise.withResolvers<void>();
       signal.addEventListener('abort', () => ended.resolve());
       socket.on('disconnected', () => ended.resolve());
       socket.on('slack_event', (envelope: Envelope) => {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Api, GrammyError, HttpError } from 'grammy';
-import type { Message, Update, User, UserFromGetMe } from 'grammy/types';
+import type { Message, Update, User, BotFullInfo } from 'grammy/types';
 import { explain } from '../../platform/errors.ts';
 import { MINUTE } from '../../platform/time.ts';
 import { Failure, httpFailure, inRows, networkFailure, partsOf, REQUEST_TIMEOUT_MS } from '../adapter.ts';
@@ -53,14 +53,14 @@ function filesOf({ photo, document, audio, video, voice, video_note }: Message):
   );
 }
 
-function incoming(message: Message, me: UserFromGetMe): Incoming | undefined {
+function incoming(message: Message, me: BotFullInfo): Incoming | undefined {
   const { from, chat, text = message.caption ?? '' } = message;
-  const forBot = /^\/\w+@(\w+)/.exec(text)?.[1] ?? me.username;
-  if (!from || from.is_bot || forBot.toLowerCase() !== me.username.toLowerCase()) return undefined;
+  const forBot = /^\/\w+@(\w+)/.exec(text)?.[1];
+  if (!from || from.is_bot || (forBot && forBot.toLowerCase() !== me.username?.toLowerCase())) return undefined;
   // In a topic, a message that replies to nothing is given as a reply to the topic's creation.
   const replied = message.reply_to_message?.forum_topic_created ? undefined : message.reply_to_message;
   const toBot = replied?.from?.id === me.id;
-  const own = text.replace(new RegExp(`@${me.username}\\b`, 'gi'), '');
+  const own = me.username ? text.replace(new RegExp(`@${me.username}\\b`, 'gi'), '') : text;
   return {
     ...whereIs(message, from),
     id: `${chat.id}:${message.message_id}`,
@@ -143,7 +143,7 @@ export function createAdapter({ botToken, apiUrl = 'https://api.telegram.org' }:
   async function take(
     { message, callback_query: press }: Update,
     batch: Update[],
-    me: UserFromGetMe,
+    me: BotFullInfo,
     listener: Listener,
   ) {
     const album = message ? albumOf(message, batch) : [];
@@ -176,7 +176,7 @@ export function createAdapter({ botToken, apiUrl = 'https://api.telegram.org' }:
       for (let timeout = 0; !abort.aborted; timeout = POLL_SECONDS) {
         const updates = await poll(offset, timeout, abort);
         if (timeout === 0) {
-          await listener.connected(`@${me.username}`);
+          await listener.connected(me.username ? `@${me.username}` : me.first_name);
           const menu = Object.entries(COMMANDS).map(([command, description]) => ({ command, description }));
           api.setMyCommands(menu, {}, signal).catch(() => undefined);
         }

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { explain, Fault } from '../../platform/errors.ts';
 import { machineName, machineSettings } from '../../platform/machine.ts';
 import { localTime } from '../../platform/time.ts';
-import { deferred } from '../../sdk/deferred.ts';
 import { homeOf } from '../../sdk/environment.ts';
 import { availability, capabilities, type PermissionMode } from '../../sdk/index.ts';
 import { expandHome, realPath } from '../../sdk/permissions/paths.ts';
@@ -91,7 +90,7 @@ export async function work(shell: Shell, options: WorkerOptions): Promise<void> 
   const url = await joinedUrl(env);
   const settings = settingsOf(options);
   await checkClis(settings);
-  const [first, second] = [deferred<undefined>(), deferred<undefined>()];
+  const [first, second] = [Promise.withResolvers<undefined>(), Promise.withResolvers<undefined>()];
   const signals = [first, second];
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => signals.shift()?.resolve(undefined));
 

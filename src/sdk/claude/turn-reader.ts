@@ -1,5 +1,4 @@
 import type { TurnEnd, TurnHost } from '../backend.ts';
-import { deferred } from '../deferred.ts';
 import { AgentError } from '../errors.ts';
 import type { Tokens } from '../events.ts';
 import { addTokens, NO_TOKENS, totalOf } from '../meter.ts';
@@ -25,7 +24,7 @@ const textOf = (content: string | Block[] = ''): string =>
 
 /** Turns the messages of one turn into events, and its results into its end. */
 export class TurnReader {
-  readonly end = deferred<TurnEnd>();
+  readonly end = Promise.withResolvers<TurnEnd>();
   /** Our messages that no result has answered yet. A steering message can bring a result of its own. */
   readonly unanswered = new Set<string>();
   /** The tools, by call, that passed the gate and have no result yet. */

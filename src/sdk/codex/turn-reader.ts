@@ -1,5 +1,4 @@
 import type { TurnEnd, TurnHost } from '../backend.ts';
-import { deferred } from '../deferred.ts';
 import { AgentError } from '../errors.ts';
 import type { ToolCall } from '../permissions/types.ts';
 import { resetTimeIn } from '../reset-time.ts';
@@ -13,8 +12,8 @@ const joined = (parts?: { text?: string }[] | null) => (parts ?? []).map((part) 
 
 /** Turns the notifications of one turn into events, and its completion into its end. Subagents have other threads. */
 export class TurnReader {
-  readonly id = deferred<string>();
-  readonly end = deferred<TurnEnd>();
+  readonly id = Promise.withResolvers<string>();
+  readonly end = Promise.withResolvers<TurnEnd>();
   /** The turn that each thread is in the middle of. */
   readonly unfinished = new Map<string, string>();
   /** Calls that passed the gate, and whether Codex has shown an item for them. */

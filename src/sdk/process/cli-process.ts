@@ -1,6 +1,6 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { stripVTControlCharacters } from 'node:util';
-import { deferred, settlesWithin, type Deferred } from '../deferred.ts';
+import { settlesWithin } from '../waiting.ts';
 import { AgentError, messageOf } from '../errors.ts';
 import type { Environment } from '../options.ts';
 import type { Program } from './locate.ts';
@@ -25,8 +25,8 @@ export class CliProcess {
   readonly tree: ProcessTree = { mark: newMark() };
   onMessage: (message: unknown) => void = () => undefined;
   private readonly child: ChildProcessWithoutNullStreams;
-  private readonly exited = deferred<undefined>();
-  private readonly waiting = new Set<Deferred<never>>();
+  private readonly exited = Promise.withResolvers<undefined>();
+  private readonly waiting = new Set<PromiseWithResolvers<never>>();
   private readonly identified: Promise<void>;
   private loss?: AgentError;
   private ending?: Promise<void>;
@@ -82,7 +82,7 @@ export class CliProcess {
 
   /** The promise's outcome, or a `crash` error if the process is lost first. */
   async whileAlive<T>(promise: Promise<T>): Promise<T> {
-    const loss = deferred<never>();
+    const loss = Promise.withResolvers<never>();
     if (this.loss) loss.reject(this.loss);
     this.waiting.add(loss);
     try {

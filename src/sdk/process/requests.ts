@@ -1,4 +1,3 @@
-import { deferred, type Deferred } from '../deferred.ts';
 import type { CliProcess } from './cli-process.ts';
 
 /** The CLI understood a request and said no. */
@@ -6,7 +5,7 @@ export class Refusal extends Error {}
 
 /** Pairs requests to a CLI with its replies. */
 export class Requests {
-  private readonly open = new Map<string, Deferred<unknown>>();
+  private readonly open = new Map<string, PromiseWithResolvers<unknown>>();
   private serial = 0;
 
   constructor(private readonly process: CliProcess) {}
@@ -14,7 +13,7 @@ export class Requests {
   /** Replies are taken on trust: the contract tests hold the real CLIs to these shapes. */
   send<Reply>(frame: (id: string) => object): Promise<Reply> {
     const id = String(++this.serial);
-    const reply = deferred<unknown>();
+    const reply = Promise.withResolvers<unknown>();
     this.open.set(id, reply);
     this.process.write(frame(id));
     return this.process.whileAlive(reply.promise) as Promise<Reply>;

@@ -31,12 +31,9 @@ const BOOTSTRAP = `CREATE SCHEMA flotilla;
   GRANT USAGE ON SCHEMA flotilla TO PUBLIC;
   GRANT SELECT ON flotilla.installation TO PUBLIC`;
 
-/** One member at a time changes tables. It lasts until the transaction ends. */
-export const lockSchema = (client: pg.ClientBase) => client.query("SELECT pg_advisory_xact_lock(hashtext('flotilla'))");
-
 /** Brings the schema up to date, inside the caller's transaction, and gives the database's id. */
 export async function migrate(client: pg.ClientBase, steps = STEPS): Promise<string> {
-  await lockSchema(client);
+  await client.query("SELECT pg_advisory_xact_lock(hashtext('flotilla'))");
   const asOwner = (sql: string) =>
     client.query(sql).catch((error: pg.DatabaseError) => {
       if (error.code !== '42501') throw error;

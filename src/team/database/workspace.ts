@@ -26,6 +26,7 @@ interface Signals {
   listening: [];
   /** `trouble` has changed. */
   status: [];
+  close: [];
   /** What a member of the workspace announced. Other roles can listen too, so it is never content. */
   news: [topic: string];
 }
@@ -73,9 +74,13 @@ export class Workspace extends EventEmitter<Signals> {
     }));
   }
 
-  async query<Row extends pg.QueryResultRow>(sql: string, ...values: unknown[]): Promise<Row[]> {
+  async execute<Row extends pg.QueryResultRow>(sql: string, values?: unknown[]): Promise<pg.QueryResult<Row>> {
     await this.identity();
-    return (await this.watched(this.pool.query<Row>(sql, values))).rows;
+    return this.watched(this.pool.query<Row>(sql, values));
+  }
+
+  async query<Row extends pg.QueryResultRow>(sql: string, ...values: unknown[]): Promise<Row[]> {
+    return (await this.execute<Row>(sql, values)).rows;
   }
 
   async transaction<T>(work: (client: pg.ClientBase) => Promise<T>): Promise<T> {
@@ -118,6 +123,7 @@ export class Workspace extends EventEmitter<Signals> {
     if (this.closed) return;
     this.closed = true;
     clearInterval(this.timer);
+    this.emit('close');
     await Promise.allSettled([this.listener?.end(), this.pool.end()]);
   }
 

@@ -4,7 +4,7 @@ import { Fault } from '../../platform/errors.ts';
 import type { TurnContext } from '../../runs/context.ts';
 import type { Runtime } from '../../runs/index.ts';
 import type { TurnSession } from '../../runs/turns.ts';
-import { settlesWithin } from '../../sdk/deferred.ts';
+import { settlesWithin } from '../../sdk/waiting.ts';
 import type { SessionOptions } from '../../sdk/index.ts';
 import { coalesced, repeated } from '../coalesce.ts';
 import { TICK_MS, type Workspace } from '../database/workspace.ts';

@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { deferred, type Deferred } from '../../sdk/deferred.ts';
 import {
   AgentError,
   type AgentEvent,
@@ -33,7 +32,7 @@ export class HostedSession {
   private starting?: Promise<Session>;
   private turn?: Promise<void>;
   private toolContext?: ToolContext;
-  private readonly waits: Deferred<undefined>[] = [];
+  private readonly waits: PromiseWithResolvers<undefined>[] = [];
   private asking = 0;
   private stopped?: { error: AgentError };
 
@@ -138,7 +137,7 @@ export class HostedSession {
 
   private setWaiting(on: boolean): void {
     if (on) {
-      const wait = deferred<undefined>();
+      const wait = Promise.withResolvers<undefined>();
       this.waits.push(wait);
       void this.toolContext?.wait(wait.promise);
     } else this.waits.pop()?.resolve(undefined);

@@ -1,4 +1,3 @@
-import { deferred, type Deferred } from '../../sdk/deferred.ts';
 import { decode, encode } from './wire.ts';
 
 type Message = { method: string; input: unknown; id?: number } | { answers: number; output?: unknown; error?: Error };
@@ -16,7 +15,7 @@ export interface Endpoint {
 /** Calls in both directions between an engine and one session on a worker. Each arrives once, and in order. */
 export class Line<Own extends Methods<Own>, Theirs extends Methods<Theirs>> implements Endpoint {
   readonly outbox: string[] = [];
-  private readonly calls = new Map<number, Deferred<unknown>>();
+  private readonly calls = new Map<number, PromiseWithResolvers<unknown>>();
   private serial = 0;
   private failure?: Error;
 
@@ -26,7 +25,7 @@ export class Line<Own extends Methods<Own>, Theirs extends Methods<Theirs>> impl
   ) {}
 
   call<Name extends keyof Theirs & string>(method: Name, ...[input]: Parameters<Theirs[Name]>) {
-    const answer = deferred<unknown>();
+    const answer = Promise.withResolvers<unknown>();
     if (this.failure) answer.reject(this.failure);
     else this.calls.set(++this.serial, answer);
     this.post({ method, input, id: this.serial });

@@ -1,14 +1,13 @@
 import type pg from 'pg';
-import PgBoss from 'pg-boss';
+import { PgBoss } from 'pg-boss';
 import { Fault } from '../../platform/errors.ts';
-import { lockSchema } from '../database/schema.ts';
 import { OWN, type Workspace } from '../database/workspace.ts';
 
 /** A job holds only its session's id, and is never tried again: a second try could do the work twice. */
-const ONCE = { retryLimit: 0, retentionDays: 3650 };
+const ONCE = { retryLimit: 0 };
 
 const through = (client: pg.ClientBase) => ({
-  db: { executeSql: (text: string, values: unknown[]) => client.query(text, values) },
+  db: { executeSql: (text: string, values?: unknown[]) => client.query(text, values) },
 });
 
 /** Sessions that wait for a worker, on pg-boss: one queue for each label, in a schema that is the workspace's own. */
@@ -16,7 +15,9 @@ export class SessionQueue {
   private starting?: Promise<PgBoss>;
   private readonly queues = new Set<string>();
 
-  constructor(private readonly workspace: Workspace) {}
+  constructor(private readonly workspace: Workspace) {
+    workspace.once('close', () => void this.starting?.then((boss) => boss.stop({ graceful: false })).catch(String));
+  }
 
   /** Safe to repeat after a failure. */
   async offer(label: string, id: string): Promise<void> {
@@ -81,16 +82,17 @@ export class SessionQueue {
   private async start(): Promise<PgBoss> {
     const { workspace } = this;
     const schema = `flotilla_${(await workspace.identity()).id}`;
-    // pg-boss uses this only to make its tables and queues, and two members that make a queue at once deadlock.
-    const executeSql = (text: string, values: unknown[]) =>
-      workspace.transaction(async (client) => {
-        await lockSchema(client);
-        return client.query(text, values);
-      });
+    const db = { executeSql: (text: string, values?: unknown[]) => workspace.execute(text, values) };
     const foreign = 'SELECT FROM pg_namespace WHERE nspname = $1 AND pg_get_userbyid(nspowner) != current_user';
     if ((await workspace.query(foreign, schema)).length > 0)
       throw new Fault('refused', `The schema ${schema} belongs to another role. Have an administrator drop it.`);
     // Jobs are deleted as they are taken, so there is nothing for pg-boss to maintain.
-    return new PgBoss({ db: { executeSql }, schema, supervise: false, schedule: false }).start();
+    const idle = { supervise: false, schedule: false, registerInstance: false, openTelemetry: { enabled: false } };
+    // The workspace keeps the reason for a failure.
+    const boss = new PgBoss({ db, schema, ...idle }).on('error', () => undefined);
+    return boss.start().catch(async (error: unknown) => {
+      await boss.stop({ graceful: false });
+      throw error;
+    });
   }
 }

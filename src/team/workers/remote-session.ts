@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { WorkerLost, type Bounds, type TurnSession } from '../../runs/turns.ts';
-import { settlesWithin, unlessAborted } from '../../sdk/deferred.ts';
+import { settlesWithin, unlessAborted } from '../../sdk/waiting.ts';
 import type { AgentEvent, Image, SessionOptions, Tool, Turn, TurnResult, Usage } from '../../sdk/index.ts';
 import { asAgentError } from '../../sdk/errors.ts';
 import { NO_USAGE } from '../../sdk/meter.ts';

@@ -6,7 +6,7 @@ import { knownSecrets } from '../../platform/secrets.ts';
 import { Database } from '../../platform/sqlite.ts';
 import { makePrivateFolder, stateHome, type Env } from '../../platform/state.ts';
 import { Owners } from '../../runs/owners.ts';
-import { deferred, settlesWithin } from '../../sdk/deferred.ts';
+import { settlesWithin } from '../../sdk/waiting.ts';
 import { Spare, startSession, type TurnResult } from '../../sdk/index.ts';
 import { coalesced, repeated } from '../coalesce.ts';
 import { TICK_MS, type Workspace } from '../database/workspace.ts';
@@ -41,7 +41,7 @@ export class Worker {
   private readonly db: Database;
   private readonly owners: Owners;
   private readonly spare = new Spare();
-  private readonly idle = deferred<undefined>();
+  private readonly idle = Promise.withResolvers<undefined>();
   private stopping = false;
   private left = false;
   private told = '';
@@ -87,7 +87,7 @@ export class Worker {
     await Promise.all([...this.sessions.values()].map((session) => session.close()));
     for (const { line } of this.sessions.values()) line.tell('lost', 'was stopped');
     await Promise.all([...this.closing, this.spare.close()]);
-    const stored = deferred<undefined>();
+    const stored = Promise.withResolvers<undefined>();
     const store = () => void this.switchboard.drain().then(() => stored.resolve(undefined), String);
     this.workspace.on('tick', store);
     store();

@@ -1,19 +1,6 @@
-export interface Deferred<T> {
-  promise: Promise<T>;
-  resolve(value: T): void;
-  reject(error: unknown): void;
-}
-
-/** `Promise.withResolvers`, which Node 20 lacks. */
-export function deferred<T>(): Deferred<T> {
-  let settle!: Omit<Deferred<T>, 'promise'>;
-  const promise = new Promise<T>((resolve, reject) => (settle = { resolve, reject }));
-  return { promise, ...settle };
-}
-
 /** Whether the promise settled in time. Leaves no timer behind. */
 export async function settlesWithin(promise: Promise<unknown>, ms: number): Promise<boolean> {
-  const late = deferred<false>();
+  const late = Promise.withResolvers<false>();
   const timer = setTimeout(() => late.resolve(false), ms);
   const settled = await Promise.race([Promise.allSettled([promise]).then(() => true), late.promise]);
   clearTimeout(timer);
@@ -22,7 +9,7 @@ export async function settlesWithin(promise: Promise<unknown>, ms: number): Prom
 
 /** The promise's outcome, unless the signal is aborted first. */
 export function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
-  const aborted = deferred<never>();
+  const aborted = Promise.withResolvers<never>();
   const abort = () => aborted.reject(signal.reason);
   if (signal.aborted) abort();
   signal.addEventListener('abort', abort);
