@@ -5,6 +5,7 @@ const { existsSync, readFileSync, realpathSync } = require('node:fs');
 const { delimiter, isAbsolute, join } = require('node:path');
 
 const PROGRAM = 'dist/hook.cjs';
+const OLDEST_NODE = 26;
 const [harness, event, route = 'settings'] = process.argv.slice(2);
 
 function installFolder() {
@@ -13,9 +14,9 @@ function installFolder() {
   return join(given || join(require('node:os').homedir(), `.${harness}`), 'flotilla');
 }
 
-function recorded(folder) {
+function recorded(folder, key) {
   try {
-    return [JSON.parse(readFileSync(join(folder, 'install.json'), 'utf8')).program];
+    return [JSON.parse(readFileSync(join(folder, 'install.json'), 'utf8'))[key] ?? []].flat();
   } catch {
     return [];
   }
@@ -32,18 +33,29 @@ function* onPath() {
 /** A session starts with the package that the user would run now, and records it for the hooks that follow. */
 function* candidates(folder) {
   if (event === 'SessionStart') yield* onPath();
-  yield* recorded(folder);
+  yield* recorded(folder, 'program');
   yield* onPath();
   if (route === 'plugin') yield join(__dirname, '../..', PROGRAM);
+}
+
+function tell(systemMessage) {
+  if (event === 'SessionStart') console.log(JSON.stringify({ systemMessage }));
+}
+
+/** A project may put an older Node on the PATH. The one that installed the hooks takes over. */
+function handOver(folder) {
+  const node = recorded(folder, 'node').find((path) => path !== process.execPath && existsSync(path));
+  if (node) require('node:child_process').spawnSync(node, process.argv.slice(1), { stdio: 'inherit' });
+  else tell(`Flotilla's hooks need Node ${OLDEST_NODE}. Under it, run: flotilla hooks install ${harness}`);
 }
 
 function main() {
   if (process.env.FLOTILLA_PROCESS) return;
   const folder = installFolder();
+  if (parseInt(process.versions.node) < OLDEST_NODE) return handOver(folder);
   for (const program of candidates(folder))
     if (existsSync(program)) return require(program).run({ harness, event, route, folder, program });
-  const systemMessage = 'Flotilla is not installed, so its hooks do nothing. Install it, or remove the hooks.';
-  if (event === 'SessionStart') console.log(JSON.stringify({ systemMessage }));
+  tell('Flotilla is not installed, so its hooks do nothing. Install it, or remove the hooks.');
 }
 
 try {

@@ -3,6 +3,12 @@ import { compiled } from '../platform/compiled.ts';
 
 // The `flotilla` program. It keeps the bundle compiled, for each command.
 
+// npm only warns of an older Node, and a version manager can switch to one later.
+if (parseInt(process.versions.node) < 26) {
+  console.error(`Flotilla needs Node 26 or later, and ${process.execPath} is ${process.versions.node}.`);
+  process.exit(1);
+}
+
 const bundle = join(__dirname, 'main.js');
 const OWN_CACHE =
   /^(list|run|ask|status|recall|chat|check|serve|logs|usage|approvals|wiki|memory|mcp|channels|config|doctor|complete|completion)$/;

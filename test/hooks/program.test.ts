@@ -340,6 +340,23 @@ describe('the program', () => {
     }
   });
 
+  test("under a project's older Node, hands over to the one that installed it, or says what it needs", async () => {
+    const world = await hooksWorld('claude');
+    writeFiles(world.home, { 'state/hooks/policy-rules.jsonl': '{"tool":"Bash","message":"A hint."}' });
+    const pretence = 'Object.defineProperty(process.versions, "node", { value: "20.0.0" }); process.execPath = "/old";';
+    writeFiles(world.root, { 'old.cjs': pretence });
+    const input = JSON.stringify({ session_id: 's1', cwd: world.work, ...bash('ls') });
+    const old = (...args) => run(world, 'node', ['-r', join(world.root, 'old.cjs'), ...args], { input });
+    const plugin = (event) => old(join(PROJECT, 'plugins/flotilla/hook.cjs'), 'claude', event, 'plugin');
+    expect(await plugin('PreToolUse')).toMatchObject({ code: 0, stdout: expect.stringContaining('A hint.') });
+    writeFiles(world.home, { '.claude/flotilla/install.json': '{}' });
+    expect(await plugin('SessionStart')).toMatchObject({ code: 0, stdout: expect.stringContaining('need Node 26') });
+    expect(await old(join(PROJECT, 'dist/flotilla.js'), 'list')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('needs Node 26 or later, and /old is 20.0.0'),
+    });
+  });
+
   test('exits 0 on its own faults, which `errors` then shows', async () => {
     const world = await hooksWorld('claude');
     const raw = (event, options) => run(world, '/bin/sh', ['-c', installedCommand(world, 'claude', event)], options);

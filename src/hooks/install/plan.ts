@@ -74,14 +74,14 @@ export const installedSkills = (home: string): string[] =>
 export function planSupport(
   harness: Harness,
   home: string,
-  choices: Omit<InstallRecord, 'program' | 'version'>,
+  choices: Omit<InstallRecord, 'program' | 'node' | 'version'>,
   force = false,
 ): Plan {
   // The plugin brings its own.
   const skills = hasPlugin(harness, home) ? new Map<string, string>() : shippedSkills(home);
   const [ours, folder] = [installedSkills(home), installFolder(home)];
   const kept = force ? [] : [...skills.keys()].filter((file) => existsSync(file) && !ours.includes(file));
-  const record = { ...choices, program: hookProgram(), version: VERSION };
+  const record = { ...choices, program: hookProgram(), node: process.execPath, version: VERSION };
   return {
     kept,
     changes: [

@@ -5,6 +5,8 @@ import { readJson } from '../state.ts';
 export interface InstallRecord {
   /** The hook program. The shim reads this key. */
   program: string;
+  /** The Node that wrote this. The shim turns to it when started by one that is too old. */
+  node: string;
   /** The package version that the skills were copied from. */
   version: string;
   background_drain: boolean;
