@@ -1,5 +1,5 @@
 /*
- * Measures recall on a labelled set:  npx tsx bench/recall-quality.ts FOLDER [--model NAME|FOLDER] [--keep FOLDER]
+ * Measures recall on a labelled set:  npx tsx bench/recall-quality.ts FOLDER [--model NAME|FOLDER] [--rerank] [--keep FOLDER]
  *
  * FOLDER holds CoSQA (`code_idx_map.txt` and `cosqa-retrieval-*.json`), or a `queries.json` of [{ "query", "ids" }]
  * beside `documents/*.md` or a `documents.json` of [{ "id", "body", ...frontmatter }]. Each document becomes a note in a
@@ -13,7 +13,7 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, 
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { prepareModel } from '../src/learnings/model.ts';
+import { prepareModel, prepareReranker } from '../src/learnings/model.ts';
 import { saveLearningSettings } from '../src/learnings/settings.ts';
 import { LearningStore } from '../src/learnings/store.ts';
 import { formatNote } from '../src/vault/edit.ts';
@@ -22,7 +22,7 @@ import { figure } from './measure.ts';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { model: { type: 'string' }, keep: { type: 'string' } },
+  options: { model: { type: 'string' }, rerank: { type: 'boolean' }, keep: { type: 'string' } },
 });
 const [data] = positionals;
 if (!data) throw new Error('Give the folder of a labelled set.');
@@ -57,16 +57,19 @@ const queries = isCosqa
 
 saveLearningSettings(store.env, {
   model: values.model && (await prepareModel(store.env, values.model, console.error)),
+  reranker: values.rerank ? await prepareReranker(store.env, undefined, console.error) : undefined,
 });
 writeLessons(small);
 store.rebuild();
 for (const each of [store, small]) await each.semantic()?.catchUp();
 
 const places = [];
+const began = performance.now();
 for (const { query, ids } of queries) {
   const found = (await store.recall(query, { limit: 10 })).map(({ id }) => id);
   places.push(ids.map((id) => found.indexOf(id) + 1 || Infinity));
 }
+figure('A query', (performance.now() - began) / queries.length, { unit: 'ms' });
 const mean = (score) => places.reduce((sum, place) => sum + score(place), 0) / places.length;
 for (const depth of [1, 5, 10])
   figure(

@@ -5,6 +5,7 @@ import { groupsAmong } from './duplicates.ts';
 import { GENERAL, passes, type Filter } from './filter.ts';
 import { tierOf, type Summary } from './learning.ts';
 import { linkedTo } from './related.ts';
+import { learningSettings } from './place.ts';
 import type { LearningStore } from './store.ts';
 
 const MAX_MATCHES = 500;
@@ -67,6 +68,7 @@ export function overview(store: LearningStore) {
     confidence: tally(active.map((note) => tierOf(note.confidence))),
     problems: all.flatMap(({ file, error }) => (error ? { file, message: error } : [])).slice(0, MAX_FACETS),
     warnings: active.flatMap(({ file, warning }) => (warning ? { file, message: warning } : [])).slice(0, MAX_FACETS),
+    reranker: learningSettings(store.env).reranker?.name ?? null,
     semantic: semantic ? { model: semantic.model.name, pending: semantic.missing().length } : null,
   };
 }

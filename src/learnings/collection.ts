@@ -68,7 +68,7 @@ export class Collection<Field extends string> {
         return ranked(matches(Math.max(limit, CANDIDATES)), similar, semantic.missing()).slice(0, limit);
       }
     } catch (error) {
-      core.bus.report(`Searching by keywords alone. ${explain(error)}`);
+      core.bus.report(`The search goes on without its model. ${explain(error)}`);
     }
     return matches(limit).map(({ key }) => key);
   }

@@ -24,7 +24,7 @@ export function groupsAmong(notes: Summary[]): Summary[][] {
   for (const entry of entries) {
     const shared = [...entry.words].filter((word) => countOf(word) > 1);
     entry.rare = shared.sort((a, b) => countOf(a) - countOf(b) || (a < b ? -1 : 1)).slice(0, RARE_WORDS);
-    for (const word of entry.rare) having.set(word, (having.get(word) ?? new Set<Entry>()).add(entry));
+    for (const word of entry.rare) having.getOrInsert(word, new Set()).add(entry);
   }
 
   function alikeTo({ note, words, rare }: Entry): Entry[] {

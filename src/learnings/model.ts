@@ -8,11 +8,12 @@ import manifest from '../../package.json' with { type: 'json' };
 import { explain, Fault } from '../platform/errors.ts';
 import { writeText } from '../platform/files.ts';
 import { makePrivateFolder, stateHome, type Env } from '../platform/state.ts';
-import { findRuntime, loadEmbedder, runtimeFolder, WEIGHTS } from './embedder.ts';
-import type { Model } from './place.ts';
+import { findRuntime, loadEmbedder, loadJudge, runtimeFolder, WEIGHTS } from './onnx.ts';
+import type { Model, Reranker } from './place.ts';
 import { dot } from './semantic.ts';
 
 const DEFAULT_MODEL = 'Xenova/all-MiniLM-L6-v2';
+const DEFAULT_RERANKER = 'cross-encoder/ms-marco-MiniLM-L6-v2';
 const DOWNLOAD_MS = 30 * 60_000;
 
 /** Models differ in how alike they find unrelated texts. These show where a model's zero is. */
@@ -27,7 +28,7 @@ type Progress = (message: string) => void;
 
 async function installRuntime(env: Env, progress: Progress): Promise<void> {
   if (findRuntime(env)) return;
-  progress('Installing ONNX Runtime with npm (about 100 MB)…');
+  progress('Installing ONNX Runtime with npm (about 300 MB)…');
   const cwd = makePrivateFolder(runtimeFolder(env));
   const dependencies = { 'onnxruntime-node': manifest.devDependencies['onnxruntime-node'] };
   writeText(join(cwd, 'package.json'), JSON.stringify({ private: true, dependencies }));
@@ -84,20 +85,39 @@ async function fetchModel(env: Env, name: string, progress: Progress): Promise<s
   );
 }
 
-/** Fetches what a model needs, from Hugging Face or a folder, and proves that it runs. */
+/** Fetches what a model needs, from Hugging Face or a folder. */
+async function obtain(env: Env, name: string, progress: Progress): Promise<Reranker> {
+  const folder = existsSync(name) ? resolve(name) : await fetchModel(env, name, progress);
+  await installRuntime(env, progress);
+  return { name: existsSync(name) ? folder : name, folder };
+}
+
+/** Gives it once it has been seen to run. */
+export async function prepareReranker(
+  env: Env,
+  name = DEFAULT_RERANKER,
+  progress: Progress = () => undefined,
+): Promise<Reranker> {
+  const reranker = await obtain(env, name, progress);
+  await (
+    await loadJudge(env, reranker.folder)
+  )('A question?', 'An answer.');
+  return reranker;
+}
+
+/** The same for an embedding model. */
 export async function prepareModel(
   env: Env,
   name = DEFAULT_MODEL,
   progress: Progress = () => undefined,
 ): Promise<Model> {
-  const folder = existsSync(name) ? resolve(name) : await fetchModel(env, name, progress);
-  await installRuntime(env, progress);
+  const { folder, name: shown } = await obtain(env, name, progress);
   const embed = await loadEmbedder(env, folder);
   const vectors = await Promise.all(UNRELATED.map(embed));
   const cosines = vectors.flatMap((one, at) => vectors.slice(at + 1).map((other) => dot(one, other)));
   const weights = WEIGHTS.find((path) => existsSync(join(folder, path))) ?? '';
   return {
-    name: existsSync(name) ? folder : name,
+    name: shown,
     folder,
     hash: createHash('sha256')
       .update(readFileSync(join(folder, weights)))

@@ -8,7 +8,13 @@ import { packageFile } from '../platform/package.ts';
 import { stateHome, type Env } from '../platform/state.ts';
 
 /** Where a model's weights may be, the smallest first. */
-export const WEIGHTS = ['onnx/model_quantized.onnx', 'onnx/model.onnx', 'model_quantized.onnx', 'model.onnx'];
+export const WEIGHTS = [
+  'onnx/model_quantized.onnx',
+  'onnx/model_quint8_avx2.onnx',
+  'onnx/model.onnx',
+  'model_quantized.onnx',
+  'model.onnx',
+];
 /** What the usual sentence models were trained on. */
 const MAX_TOKENS = 256;
 const MAX_THREADS = 4;
@@ -16,8 +22,14 @@ const MAX_THREADS = 4;
 /** A text's meaning, as a vector of length 1. */
 export type Embed = (text: string) => Promise<Float32Array>;
 
+/** How well a passage answers a query. Only the order of such scores means anything. */
+export type Judge = (query: string, passage: string) => Promise<number>;
+
 /** The library's own types do not resolve under Node's module rules. */
-type TokenizerClass = new (tokenizer: object, config: object) => { encode(text: string): { ids: number[] } };
+type TokenizerClass = new (
+  tokenizer: object,
+  config: object,
+) => { encode(text: string, options: object): { ids: number[]; token_type_ids?: number[] } };
 
 /** The little of ONNX Runtime that is used. */
 interface Runtime {
@@ -36,7 +48,7 @@ interface Runtime {
 
 export const runtimeFolder = (env: Env): string => join(stateHome(env), 'onnx-runtime');
 
-/** ONNX Runtime is 100 MB, so it is no dependency: it is beside the package, or where `semantic on` put it. */
+/** ONNX Runtime is 300 MB, so it is no dependency: it is beside the package, or where `semantic on` put it. */
 export function findRuntime(env: Env): string | undefined {
   return [runtimeFolder(env), packageFile()]
     .flatMap((folder) => createRequire(join(folder, 'package.json')).resolve.paths('onnxruntime-node') ?? [])
@@ -44,8 +56,8 @@ export function findRuntime(env: Env): string | undefined {
     .find((folder) => existsSync(join(folder, 'package.json')));
 }
 
-/** Loads a sentence-embedding model. Its vector is the mean of its tokens'. */
-export async function loadEmbedder(env: Env, folder: string): Promise<Embed> {
+/** Gives the function that runs a model on a text, or a pair, to its first output. */
+async function loadModel(env: Env, folder: string) {
   const weights = WEIGHTS.map((name) => join(folder, name)).find((file) => existsSync(file));
   if (!weights || !existsSync(join(folder, 'tokenizer.json')))
     throw new Fault(
@@ -53,7 +65,13 @@ export async function loadEmbedder(env: Env, folder: string): Promise<Embed> {
       `${folder} holds no ONNX model. It needs tokenizer.json, and model.onnx or onnx/model.onnx.`,
     );
   const runtime = findRuntime(env);
-  if (!runtime) throw new Fault('unavailable', 'ONNX Runtime is missing. Run: flotilla learnings semantic on');
+  if (!runtime)
+    throw new Fault(
+      'unavailable',
+      'ONNX Runtime is missing. Run `flotilla learnings semantic on`, or `rerank on`, again.',
+    );
+  // Its own builds report to Microsoft unless this is set before they load.
+  process.env.ORT_DISABLE_TELEMETRY = '1';
   const { InferenceSession, Tensor } = createRequire(import.meta.url)(runtime) as Runtime;
   const json = (name: string) =>
     (existsSync(join(folder, name)) ? JSON.parse(readFileSync(join(folder, name), 'utf8')) : {}) as object;
@@ -62,18 +80,42 @@ export async function loadEmbedder(env: Env, folder: string): Promise<Embed> {
   const intraOpNumThreads = Math.min(Math.ceil(availableParallelism() / 2), MAX_THREADS);
   const session = await InferenceSession.create(weights, { intraOpNumThreads, logSeverityLevel: 3 });
 
-  return async (text) => {
-    const all = tokenizer.encode(text).ids;
-    const ids = all.length > MAX_TOKENS ? [...all.slice(0, MAX_TOKENS - 1), ...all.slice(-1)] : all;
+  return async (text: string, text_pair?: string) => {
+    const options = { text_pair, return_token_type_ids: true, truncation: true, max_length: MAX_TOKENS };
+    const { ids, token_type_ids } = tokenizer.encode(text, options);
+    const given: Record<string, number[] | undefined> = {
+      input_ids: ids,
+      token_type_ids,
+      attention_mask: ids.map(() => 1),
+    };
     const inputs = session.inputNames.map((name) => {
-      const values = name === 'input_ids' ? ids : ids.map(() => (name === 'attention_mask' ? 1 : 0));
-      return [name, new Tensor('int64', BigInt64Array.from(values, BigInt), [1, ids.length])] as const;
+      const values = BigInt64Array.from(given[name] ?? ids.map(() => 0), BigInt);
+      return [name, new Tensor('int64', values, [1, ids.length])] as const;
     });
     const output = (await session.run(Object.fromEntries(inputs)))[session.outputNames[0] ?? ''];
-    const tokens = output?.data ?? [];
-    const sum = new Float32Array(output?.dims.at(-1) ?? 0);
-    for (let at = 0; at < tokens.length; at++) sum[at % sum.length] = (sum[at % sum.length] ?? 0) + (tokens[at] ?? 0);
+    return { values: output?.data ?? [], width: output?.dims.at(-1) ?? 0 };
+  };
+}
+
+/** Loads a sentence-embedding model. Its vector is the mean of its tokens'. */
+export async function loadEmbedder(env: Env, folder: string): Promise<Embed> {
+  const run = await loadModel(env, folder);
+  return async (text) => {
+    const { values, width } = await run(text);
+    if (width < 2) throw new Fault('invalid', `${folder} holds no embedding model. Is it a cross-encoder?`);
+    const sum = new Float32Array(width);
+    for (let at = 0; at < values.length; at++) sum[at % width] = (sum[at % width] ?? 0) + (values[at] ?? 0);
     const length = Math.hypot(...sum) || 1;
     return sum.map((value) => value / length);
+  };
+}
+
+/** Loads a cross-encoder, which reads a query and a passage together. */
+export async function loadJudge(env: Env, folder: string): Promise<Judge> {
+  const run = await loadModel(env, folder);
+  return async (query, passage) => {
+    const { values } = await run(query, passage);
+    if (values.length !== 1) throw new Fault('invalid', `${folder} holds no cross-encoder: it must give one score.`);
+    return values[0] ?? 0;
   };
 }

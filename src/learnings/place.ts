@@ -10,11 +10,16 @@ export interface LearningSettings {
   folder?: string;
   /** The embedding model, while semantic search is on. */
   model?: Model;
+  /** The cross-encoder, while reranking is on. */
+  reranker?: Reranker;
 }
 
-export interface Model {
+export interface Reranker {
   name: string;
   folder: string;
+}
+
+export interface Model extends Reranker {
   /** Of its weights: one model's vectors mean nothing to another. */
   hash: string;
   /** The cosine that it gives to unrelated texts. */

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Database } from '../platform/sqlite.ts';
 import type { Env } from '../platform/state.ts';
 import { indexVersion } from './catalog.ts';
-import type { Embed } from './embedder.ts';
+import type { Embed } from './onnx.ts';
 import { CANDIDATES, shortened, type Similarities } from './fusion.ts';
 import { learningSettings, type Model } from './place.ts';
 
@@ -124,7 +124,7 @@ export class Semantic {
   private async embed(text: string): Promise<Float32Array> {
     const { model, texts } = this;
     if (!loaded || !isSameModel(loaded.model, model)) {
-      const embed = import('./embedder.ts').then(({ loadEmbedder }) => loadEmbedder(texts.env, model.folder));
+      const embed = import('./onnx.ts').then(({ loadEmbedder }) => loadEmbedder(texts.env, model.folder));
       embed.catch(() => (loaded = undefined));
       loaded = { model, embed };
     }

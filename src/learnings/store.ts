@@ -15,8 +15,10 @@ import { meaningOf, refresh, refreshInSteps, type Refreshed, type RefreshOptions
 import { inject, type Injection, type InjectOptions } from './inject.ts';
 import { statusAt, tierOf, type Hit, type Learning } from './learning.ts';
 import { keysOf, parsed } from './parse.ts';
+import { learningSettings } from './place.ts';
 import { namesOf } from './project.ts';
 import { rank, type RecallOptions } from './recall.ts';
+import { rerank, RERANKED } from './rerank.ts';
 import { chosenModel, isSameModel, Semantic } from './semantic.ts';
 
 /** A note just written is found by meaning at once. A backlog is left to the engine and the commands. */
@@ -31,7 +33,7 @@ export interface Added extends Learning {
 export class LearningStore extends Catalog {
   /** Told of every change to the index that this object makes. */
   onChange?: (change: Refreshed) => void;
-  /** Told when semantic search fails and keywords stand in. */
+  /** Told when a model fails, and the search goes on without it. */
   onFault: (error: unknown) => undefined = () => undefined;
   private meanings?: Semantic;
 
@@ -78,7 +80,12 @@ export class LearningStore extends Catalog {
   /** Ranks active notes, with no relevance gate. Call `refresh` first to take in edits made by hand. */
   async recall(query: string, options: RecallOptions = {}): Promise<Hit[]> {
     const similar = await this.similar(query, options.projects);
-    return rank(this, query, { ...options, similar }).candidates.map(({ hit }) => hit);
+    const { limit = 10 } = options;
+    const { reranker } = learningSettings(this.env);
+    const { candidates } = rank(this, query, { ...options, similar, limit: Math.max(limit, reranker ? RERANKED : 0) });
+    const hits = candidates.map(({ hit }) => hit);
+    const reranked = reranker && (await rerank(this.env, reranker, query, hits).catch(this.onFault));
+    return (reranked ?? hits).slice(0, limit);
   }
 
   async inject(text: string, options: InjectOptions): Promise<Injection | undefined> {

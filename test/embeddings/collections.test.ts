@@ -40,6 +40,6 @@ test('agent memory and the wiki search by meaning while semantic search is on', 
   expect(await flotilla(world, ['memory', 'search', 'scout', 'invoices'])).toMatchObject({
     code: 0,
     stdout: expect.stringContaining('Fridays'),
-    stderr: expect.stringContaining('keywords alone'),
+    stderr: expect.stringContaining('without its model'),
   });
 }, 600_000);

@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { lessonScores, writeLessons } from '../../bench/lessons.ts';
 import { Catalog } from '../../src/learnings/catalog.ts';
@@ -25,6 +26,9 @@ test('one command turns on search by meaning, for recall and hooks', async () =>
   const found = (await flotillaJson(world, ['recall', query])).value.map(({ id }) => id);
   expect([found[0], found.includes('theirs')]).toEqual(['cars', false]);
 
+  // With its telemetry on, ONNX Runtime keeps a device id and events under the home folder.
+  expect(readdirSync(world.home, { recursive: true }).filter((path) => /microsoft/i.test(path))).toEqual([]);
+
   // What a hook does: it has no model, and asks the engine, which embeds new notes by itself.
   const hook = new Catalog(world.env);
   world.defer(() => hook.close());
@@ -46,6 +50,35 @@ test('one command turns on search by meaning, for recall and hooks', async () =>
   writeFiles(on.value.folder, { 'onnx/model_quantized.onnx': 'damaged' });
   expect(await flotillaJson(world, ['recall', 'broth'])).toMatchObject({
     value: [{ id: 'soup' }],
-    stderr: expect.stringContaining('keywords alone'),
+    stderr: expect.stringContaining('without its model'),
   });
+}, 600_000);
+
+test('reranking puts the note that answers before one that only has the words, until it is off or broken', async () => {
+  const { world, ids } = await openStore({
+    words: {
+      title: 'Staging database',
+      key_insight: 'The staging database dashboard is green. Nobody asked for a port.',
+    },
+    answer: { title: 'Connecting', key_insight: 'The staging database listens on port 5544.' },
+  });
+  const query = 'which port is the staging database on';
+  const rerank = (...args) => flotillaJson(world, ['learnings', 'rerank', ...args], { env: globalThis.hubEnv });
+  expect(await ids(query)).toEqual(['words', 'answer']);
+
+  const { folder } = (await rerank('on')).value;
+  expect(await ids(query)).toEqual(['answer', 'words']);
+  expect(await ids(query, { limit: 1 })).toEqual(['answer']);
+  expect(await flotilla(world, ['learnings', 'semantic', 'on', '--model', folder])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('no embedding model'),
+  });
+
+  writeFiles(folder, { 'onnx/model_quint8_avx2.onnx': 'damaged' });
+  expect(await flotillaJson(world, ['recall', query])).toMatchObject({
+    value: [{ id: 'words' }, { id: 'answer' }],
+    stderr: expect.stringContaining('without its model'),
+  });
+  await rerank('off');
+  expect(await ids(query)).toEqual(['words', 'answer']);
 }, 600_000);

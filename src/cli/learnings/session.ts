@@ -34,7 +34,7 @@ export async function withStore(shell: Shell, command: Command, action: Action):
   const options = command.opts<Options>();
   if (options.general && options.project) throw new Fault('usage', 'Give --project or --general, not both.');
   const store = new LearningStore(process.env);
-  store.onFault = (error) => void note(`Searching by keywords alone. ${explain(error)}`, 'yellow');
+  store.onFault = (error) => void note(`The search goes on without its model. ${explain(error)}`, 'yellow');
   const session = { shell, store, args: command.args, options, projects: projectsAt(process.cwd(), process.env) };
   const run = async () => {
     if (![command.name(), command.parent?.name()].some((name) => WITHOUT_INDEX.has(name)))

@@ -15,18 +15,22 @@ const listed = (counts: { name: string; count: number }[]) =>
     .join(', ') || 'none';
 
 export function status({ shell, store }: Session): void {
-  shell.print(overview(store), ({ folder, active, statuses, projects, confidence, semantic, problems, warnings }) => {
-    say(`${counted(active, 'active learning')} in ${folder}`, 'bold');
-    say(`Withdrawn:   ${listed(statuses.filter(({ name }) => name !== 'active'))}`);
-    say(`Projects:    ${listed(projects)}`);
-    say(`Confidence:  ${listed(confidence)}`);
-    const pending = semantic?.pending ? `, ${counted(semantic.pending, 'note')} still to embed` : '';
-    say(
-      `Search:      ${semantic ? `keywords and meaning (${semantic.model})${pending}` : 'keywords. For meaning too: flotilla learnings semantic on'}`,
-    );
-    for (const { file, message } of problems) say(`${file} is not recalled. ${message}`, 'yellow');
-    for (const { file, message } of warnings) say(`${file}: ${message}`, 'yellow');
-  });
+  shell.print(
+    overview(store),
+    ({ folder, active, statuses, projects, confidence, semantic, reranker, problems, warnings }) => {
+      say(`${counted(active, 'active learning')} in ${folder}`, 'bold');
+      say(`Withdrawn:   ${listed(statuses.filter(({ name }) => name !== 'active'))}`);
+      say(`Projects:    ${listed(projects)}`);
+      say(`Confidence:  ${listed(confidence)}`);
+      const pending = semantic?.pending ? `, ${counted(semantic.pending, 'note')} still to embed` : '';
+      say(
+        `Search:      ${semantic ? `keywords and meaning (${semantic.model})${pending}` : 'keywords. For meaning too: flotilla learnings semantic on'}`,
+      );
+      if (reranker) say(`Reranked by: ${reranker}`);
+      for (const { file, message } of problems) say(`${file} is not recalled. ${message}`, 'yellow');
+      for (const { file, message } of warnings) say(`${file}: ${message}`, 'yellow');
+    },
+  );
 }
 
 export async function ingest({ shell, store, args, options: { project, dryRun } }: Session): Promise<void> {
@@ -95,6 +99,20 @@ export async function semanticOn(session: Session): Promise<void> {
 export function semanticOff({ shell, store }: Session): void {
   saveLearningSettings(store.env, { model: undefined });
   shell.print({ semantic: false }, () => say('Semantic search is off.'));
+}
+
+export async function rerankOn({ shell, store, options }: Session): Promise<void> {
+  const { prepareReranker } = await import('../../learnings/model.ts');
+  const reranker = await shell.progress((report) => prepareReranker(store.env, options.model, report));
+  saveLearningSettings(store.env, { reranker });
+  shell.print({ rerank: true, model: reranker.name, folder: reranker.folder }, () =>
+    say(`Recall is reranked by ${reranker.name}.`),
+  );
+}
+
+export function rerankOff({ shell, store }: Session): void {
+  saveLearningSettings(store.env, { reranker: undefined });
+  shell.print({ rerank: false }, () => say('Reranking is off.'));
 }
 
 export function folder({ shell, store: { env, root }, args: [chosen], options }: Session): void {

@@ -132,6 +132,7 @@ function Notes({ status, query }: { status: Status; query: Query }) {
               : 'Searching by keywords. `flotilla learnings semantic on` adds meaning.'
           }
         />
+        {status.reranker && ` Reranked by ${status.reranker}.`}
       </p>
     </div>
   );
