@@ -78,7 +78,7 @@ export default defineConfig(
         'error',
         {
           selector:
-            'ExpressionStatement > CallExpression:matches([callee.object.name=fc], [callee.name=/^(check|holds)$/])',
+            'ExpressionStatement > CallExpression:matches([callee.object.name=fc][callee.property.name=assert], [callee.name=/^(check|holds)$/])',
           message: 'Await a property, or the test passes without it.',
         },
       ],

@@ -16,12 +16,8 @@ jobs:
   linux:
     runs-on: ubuntu-latest
     timeout-minutes: 45
-    strategy:
-      fail-fast: false
-      matrix:
-        node: [20, 24]
     container:
-      image: node:${{ matrix.node }}-bookworm
+      image: node:26-bookworm
       # The CLIs' sandboxes make namespaces of their own, and the tests look for processes that were left behind.
       options: --privileged --init
     steps:
@@ -36,7 +32,6 @@ jobs:
       fail-fast: false
       matrix:
         os: [macos-latest, windows-latest]
-        node: [20, 24]
     defaults:
       run:
         shell: bash
@@ -44,7 +39,7 @@ jobs:
       - uses: actions/checkout@v6
       - uses: actions/setup-node@v6
         with:
-          node-version: ${{ matrix.node }}
+          node-version: 26
           cache: npm
       - run: npm ci --ignore-scripts --no-audit --no-fund
       - run: npm run build

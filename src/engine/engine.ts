@@ -76,17 +76,14 @@ export function createEngine({ root, env, now = Date.now }: EngineOptions) {
       unwatch = watchVault(vault, bus.report);
       await scheduler.start();
       // One feature's trouble must not keep every schedule from firing.
-      for (const feature of lifecycle)
-        await Promise.resolve()
-          .then(() => feature.start?.())
-          .catch(bus.report);
+      for (const feature of lifecycle) await Promise.try(() => feature.start?.()).catch(bus.report);
     },
 
     async close(): Promise<void> {
       unwatch?.();
       await scheduler.close();
       await Promise.all([runtime.turns.spare?.close(), runtime.runner.close(), runtime.history.close()]);
-      for (const feature of lifecycle.toReversed()) await Promise.resolve(feature.close?.()).catch(bus.report);
+      for (const feature of lifecycle.toReversed()) await Promise.try(() => feature.close?.()).catch(bus.report);
       await scheduler.settled();
       db.close();
       index.close();

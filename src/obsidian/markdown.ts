@@ -26,7 +26,7 @@ export class Markdown extends Component {
   override onload(): void {
     const { app, containerEl } = this.view;
     const linkAt = ({ targetNode }: MouseEvent) => {
-      const targetEl = targetNode?.instanceOf(Element) ? targetNode.closest('.fl-markdown a.internal-link') : null;
+      const targetEl = targetNode instanceof Element ? targetNode.closest('.fl-markdown a.internal-link') : null;
       return targetEl && { targetEl, linktext: targetEl.getAttribute('data-href') ?? '' };
     };
     this.registerDomEvent(containerEl, 'click', (event) => {

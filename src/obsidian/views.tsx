@@ -44,7 +44,7 @@ export abstract class FleetView extends ItemView {
     this.register(() => render(null, this.contentEl));
     // The views leave a click with a modifier key to the browser, where it opens a tab.
     this.registerDomEvent(this.contentEl, 'click', (event) => {
-      const link = event.targetNode?.instanceOf(Element) ? event.targetNode.closest('a[href^="#/"]') : null;
+      const link = event.targetNode instanceof Element ? event.targetNode.closest('a[href^="#/"]') : null;
       if (!link || event.defaultPrevented) return;
       event.preventDefault();
       const state = { path: link.getAttribute('href')?.slice(1) };

@@ -93,7 +93,7 @@ export class Ledger {
     for (const { name } of listFolder(this.vault.path('usage'))) {
       // A sync tool's conflict copy begins with the same date, and holds the other machine's turns.
       const date = /^(\d{4}-\d\d-\d\d).*\.jsonl$/.exec(name)?.[1];
-      if (date && date >= first && date <= last) names.set(date, [...(names.get(date) ?? []), name]);
+      if (date && date >= first && date <= last) names.getOrInsert(date, []).push(name);
     }
     const days: Totals = new Map();
     for (const [date, files] of names) {
@@ -150,9 +150,9 @@ export class Ledger {
 }
 
 function add(totals: Totals, day: string, agent: string, { tokens, usd }: Spend): void {
-  const agents = totals.get(day) ?? new Map<string, Spend>();
+  const agents = totals.getOrInsertComputed(day, () => new Map());
   const sum = agents.get(agent) ?? { tokens: 0, usd: 0 };
-  totals.set(day, agents.set(agent, { tokens: sum.tokens + tokens, usd: sum.usd + (usd > 0 ? usd : 0) }));
+  agents.set(agent, { tokens: sum.tokens + tokens, usd: sum.usd + (usd > 0 ? usd : 0) });
 }
 
 /** Nothing, for a line that is not a usage row. */

@@ -71,7 +71,7 @@ export function serversExtension({ vault, notices, now }: Runtime, servers: Serv
         const { isError, ...answer } = await servers.call(server, tool.name, input, signal).catch((cause: unknown) => {
           if (!(cause instanceof Trouble)) throw cause;
           const error = reported(name, cause);
-          failures.set(context, [...(failures.get(context) ?? []), { type: 'mcp_error', server: name, error }]);
+          failures.getOrInsert(context, []).push({ type: 'mcp_error', server: name, error });
           throw new Error(`The MCP server ${name} failed. ${error}`);
         });
         if (isError) throw new Error(answer.text);

@@ -44,8 +44,7 @@ const resolved = new WeakMap<Resolver, WeakMap<Page, Destinations>>();
 
 /** Worked out again only when the page or the vault's list of files has changed. */
 function destinationsOf(page: Page, resolver: Resolver): Destinations {
-  const known = resolved.get(resolver) ?? new WeakMap<Page, Destinations>();
-  resolved.set(resolver, known);
+  const known = resolved.getOrInsertComputed(resolver, () => new WeakMap());
   let found = known.get(page);
   if (found) return found;
   known.set(page, (found = { files: [], broken: [], sources: [] }));

@@ -97,7 +97,7 @@ export function planFiling(wiki: Wiki, source: Loaded, text: string, readings: R
       if (given.supported) {
         const addition = additionFor(topics.findOrPlan(wanted));
         addClaim(addition, claim, linkTo(cited));
-        quotations.set(addition, (quotations.get(addition) ?? new Set<string>()).add(claim.quote));
+        quotations.getOrInsert(addition, new Set()).add(claim.quote);
       } else {
         const id = sha1([cited, wanted.name, claim.text].join('\n')).slice(0, 10);
         plan.held.push({ id, topic: wanted, source: cited, claim });

@@ -174,7 +174,10 @@ describe('the service', () => {
       const { work: cwd } = await testWorld();
       writeFiles(cwd, { 'service.cjs': preload.text });
       const program = 'process.stderr.write(JSON.stringify(process.env))';
-      execFileSync(process.execPath, ['--require', './service.cjs', '-e', program], { cwd, env: { PATH: 'other' } });
+      execFileSync(process.execPath, ['--require', join(cwd, 'service.cjs'), '-e', program], {
+        cwd,
+        env: { PATH: 'other' },
+      });
       // Here a backslash is only a letter of the log's name.
       expect(JSON.parse(readFileSync(join(cwd, 'C:\\s\\engine.log'), 'utf8'))).toEqual({
         PATH: env.PATH,

@@ -46,13 +46,17 @@ test.each(Object.keys(SOURCES))(
       '--module',
       'nodenext',
       '--target',
-      'es2023',
+      'esnext',
       '--types',
       'node',
       '--typeRoots',
       join(PROJECT, 'node_modules/@types'),
     ];
-    await tool(process.execPath, [join(PROJECT, 'node_modules/typescript/bin/tsc'), ...strict, 'example.ts'], app);
+    await tool(
+      process.execPath,
+      [join(PROJECT, 'node_modules/@typescript/native/bin/tsc'), ...strict, 'example.ts'],
+      app,
+    );
   },
 );
 

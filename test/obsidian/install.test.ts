@@ -60,3 +60,11 @@ test('schedules and channels are held for as long as Agent Fleet is enabled', as
   await fleet.travel('2027-01-04T10:00:01Z');
   expect([(await fleet.runs()).length, (await fleet.call('overview')).standby]).toEqual([1, null]);
 });
+
+test.each(['obsidian', 'dashboard'])(
+  'the %s bundle calls nothing that only Node 26 and the newest browsers have',
+  (name) => {
+    const code = readFileSync(join(PROJECT, 'dist', name, 'main.js'), 'utf8');
+    expect(code.match(/\.getOrInsert\w*\(|RegExp\.escape\(|Promise\.try\(|Error\.isError\(|Temporal\.\w/g)).toBeNull();
+  },
+);

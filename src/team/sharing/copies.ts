@@ -28,7 +28,7 @@ export interface Copy {
 /** Members' files have different paths, so a note is known by its project and id. */
 export const keyOf = ({ project, id }: { project?: string; id: string }): string => JSON.stringify([project, id]);
 
-export const hashOf = ({ text, sidecar }: Body): string =>
+const hashOf = ({ text, sidecar }: Body): string =>
   createHash('sha256')
     .update(JSON.stringify([text, sidecar]))
     .digest('base64url')
