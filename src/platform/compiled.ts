@@ -12,8 +12,9 @@ function cached(file: string, stamp: Buffer): Buffer | undefined {
 }
 
 /**
- * The value of a bundle that is one expression. Compiling it takes longer than most of its uses, and Node 20
- * has no compile cache, so this keeps one for each `use`. The state folder is safe for it: agents cannot write there.
+ * The value of a bundle that is one expression. Compiling it takes longer than most of its uses, so this keeps a
+ * cache for each `use`. With Node's own compile cache, `list` takes half as long again.
+ * The state folder is safe for it: agents cannot write there.
  * A cache holds what its first use compiled, so `typical` says at exit whether this one ran enough to be kept.
  */
 export function compiled(
