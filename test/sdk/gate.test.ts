@@ -40,6 +40,16 @@ describe.each(TARGETS)('the gate on $name', (target) => {
     expect([has(world, 'denied'), has(world, 'allowed')]).toEqual([false, true]);
     expect(result.usage.input).toBeGreaterThanOrEqual(400);
   });
+
+  test.each([
+    [{ mode: 'bypassPermissions', deny: ['Agent'] }, false],
+    [{ mode: 'dontAsk', allow: ['Agent'] }, true],
+  ])('under %j, starting a subagent is allowed: %s', async (permissions, allowed) => {
+    const world = await testWorld();
+    world.model.script({ delegate: 'do the chores' });
+    const events = await eventsOf((await openSession(world, target, { permissions })).send('MAIN-PROMPT'));
+    expect(ofType(events, 'decision')).toMatchObject([{ allowed, rule: 'Agent' }]);
+  });
 });
 
 describe.each(BACKENDS)('the gate on $name', (target) => {

@@ -212,6 +212,9 @@ export class CodexDriver implements Driver {
     if (call.name === 'Bash' && process.platform === 'win32') return { ...call, name: 'PowerShell' };
     const tool = this.options.tools?.find((candidate) => wireName(candidate) === call.name);
     if (tool) return { ...call, name: fullName(tool) };
+    // Codex runs the namespace of its own tools into their names, where no rule for them would match.
+    const own = /^(?:collaboration|multi_agent_v\d+|clock)([a-z]\w*)$/.exec(call.name)?.[1];
+    if (own) return { ...call, name: own };
     const prefix = (server: string) => `mcp__${server.replace(/\W/g, '_')}__`;
     const server = this.policy.mcpServers.find((name) => call.name.startsWith(prefix(name)));
     return server ? { ...call, name: `mcp__${server}__${call.name.slice(prefix(server).length)}` } : call;
