@@ -38,9 +38,9 @@ export async function importStore(store: LearningStore, file: string, replace = 
   const cwd = mkdtempSync(join(makePrivateFolder(store.state), 'import-'));
   try {
     let bytes = 0;
-    // Links could lead out of the store.
+    // A symbolic link could lead out of the store. A hard one is how tar keeps a second name of the same file.
     const filter = (_path: string, entry: { size: number; type?: string }) =>
-      entry.type === 'File' && (bytes += entry.size) <= MAX_BYTES;
+      (entry.type === 'File' || entry.type === 'Link') && (bytes += entry.size) <= MAX_BYTES;
     await extract({ file, cwd, filter, strict: true, preserveOwner: false }).catch((error: unknown) => {
       throw new Fault('invalid', `${file} is not a whole export (${explain(error)}). Nothing was imported.`);
     });
