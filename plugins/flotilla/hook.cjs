@@ -44,7 +44,7 @@ function tell(systemMessage) {
 
 /** A project may put an older Node on the PATH. The one that installed the hooks takes over. */
 function handOver(folder) {
-  const node = recorded(folder, 'node').find((path) => path !== process.execPath && existsSync(path));
+  const node = recorded(folder, 'node').find((path) => existsSync(path) && realpathSync(path) !== process.execPath);
   if (node) require('node:child_process').spawnSync(node, process.argv.slice(1), { stdio: 'inherit' });
   else tell(`Flotilla's hooks need Node ${OLDEST_NODE}. Under it, run: flotilla hooks install ${harness}`);
 }

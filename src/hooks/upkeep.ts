@@ -16,10 +16,10 @@ import { hooksFile } from './state.ts';
 /** How long what a session was and was not shown is kept, for a resume and for `hooks gaps`. */
 const SESSION_MS = 30 * DAY;
 
-/** After an upgrade or a move of the package, the shim and the copied skills are renewed. */
+/** After an upgrade or a move of the package or of Node, the shim and the copied skills are renewed. */
 function followUpgrade(harness: Harness, folder: string): void {
   const record = readRecord(folder);
-  if (record && (record.version !== VERSION || record.program !== hookProgram()))
+  if (record && (record.version !== VERSION || record.program !== hookProgram() || record.node !== process.execPath))
     carryOut(dirname(folder), planSupport(harness, dirname(folder), record));
 }
 
