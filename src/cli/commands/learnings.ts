@@ -121,7 +121,7 @@ export function learningsCommands(shell: Shell): void {
   const on = add('on', 'fetch a model and embed the notes', semantic);
   does(on.option('--model <name|dir>', 'a Hugging Face model with ONNX weights, or a folder'), upkeep, 'semanticOn');
   does(add('off', 'go back to keywords alone', semantic), upkeep, 'semanticOff');
-  const rerank = add('rerank', "have a local model reread recall's best notes: slower, and better on prose");
+  const rerank = add('rerank', "have a local model reread recall's best notes, which takes seconds");
   const rerankOn = add('on', 'fetch a model', rerank);
   does(rerankOn.option('--model <name|dir>', 'a cross-encoder with ONNX weights, or a folder'), upkeep, 'rerankOn');
   does(add('off', 'stop reranking', rerank), upkeep, 'rerankOff');
