@@ -1,4 +1,14 @@
-import { constants, copyFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import {
+  constants,
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { create, extract } from 'tar';
 import { globSync } from 'tinyglobby';
@@ -44,7 +54,10 @@ export async function importStore(store: LearningStore, file: string, replace = 
     await extract({ file, cwd, filter, strict: true, preserveOwner: false }).catch((error: unknown) => {
       throw new Fault('invalid', `${file} is not a whole export (${explain(error)}). Nothing was imported.`);
     });
-    if (bytes > MAX_BYTES) throw new Fault('invalid', `${file} holds over 4 GB. Nothing was imported.`);
+    // A hard link has no size in the archive, and becomes a whole copy in the store.
+    const unpacked = globSync('**', { cwd, dot: true }).reduce((sum, path) => sum + statSync(join(cwd, path)).size, 0);
+    if (Math.max(bytes, unpacked) > MAX_BYTES)
+      throw new Fault('invalid', `${file} holds over 4 GB. Nothing was imported.`);
     // An archive of the whole folder has its name on top.
     const top = [cwd, ...globSync('*', { cwd, dot: true, onlyDirectories: true, absolute: true })].find(
       (folder) => filesIn(folder).length > 0,
