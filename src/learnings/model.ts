@@ -9,7 +9,7 @@ import { explain, Fault } from '../platform/errors.ts';
 import { writeText } from '../platform/files.ts';
 import { makePrivateFolder, stateHome, type Env } from '../platform/state.ts';
 import { findRuntime, loadEmbedder, loadJudge, runtimeFolder, WEIGHTS } from './onnx.ts';
-import type { Model, Reranker } from './place.ts';
+import type { Model, LocalModel } from './place.ts';
 import { dot } from './semantic.ts';
 
 const DEFAULT_MODEL = 'Xenova/all-MiniLM-L6-v2';
@@ -86,7 +86,7 @@ async function fetchModel(env: Env, name: string, progress: Progress): Promise<s
 }
 
 /** Fetches what a model needs, from Hugging Face or a folder. */
-async function obtain(env: Env, name: string, progress: Progress): Promise<Reranker> {
+async function obtain(env: Env, name: string, progress: Progress): Promise<LocalModel> {
   const folder = existsSync(name) ? resolve(name) : await fetchModel(env, name, progress);
   await installRuntime(env, progress);
   return { name: existsSync(name) ? folder : name, folder };
@@ -97,7 +97,7 @@ export async function prepareReranker(
   env: Env,
   name = DEFAULT_RERANKER,
   progress: Progress = () => undefined,
-): Promise<Reranker> {
+): Promise<LocalModel> {
   const reranker = await obtain(env, name, progress);
   await (
     await loadJudge(env, reranker.folder)

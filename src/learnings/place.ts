@@ -11,15 +11,15 @@ export interface LearningSettings {
   /** The embedding model, while semantic search is on. */
   model?: Model;
   /** The cross-encoder, while reranking is on. */
-  reranker?: Reranker;
+  reranker?: LocalModel;
 }
 
-export interface Reranker {
+export interface LocalModel {
   name: string;
   folder: string;
 }
 
-export interface Model extends Reranker {
+export interface Model extends LocalModel {
   /** Of its weights: one model's vectors mean nothing to another. */
   hash: string;
   /** The cosine that it gives to unrelated texts. */

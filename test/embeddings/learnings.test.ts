@@ -82,3 +82,15 @@ test('reranking puts the note that answers before one that only has the words, u
   await rerank('off');
   expect(await ids(query)).toEqual(['words', 'answer']);
 }, 600_000);
+
+test('reranked notes come in the same order, and with the same scores, whatever the limit', async () => {
+  const notes = Array.from({ length: 24 }, (_, at) => [
+    `n${at}`,
+    { title: `Database ${at} listens${' here'.repeat(at)}` },
+  ]);
+  const { world, store } = await openStore(Object.fromEntries(notes));
+  expect(await flotilla(world, ['learnings', 'rerank', 'on'], { env: globalThis.hubEnv })).toMatchObject({ code: 0 });
+  const [few, all] = [await store.recall('database', { limit: 5 }), await store.recall('database', { limit: 24 })];
+  expect(all.slice(0, 5)).toEqual(few);
+  expect(all).toEqual(all.toSorted((a, b) => b.score - a.score));
+}, 600_000);
